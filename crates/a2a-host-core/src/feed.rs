@@ -1,0 +1,190 @@
+//! Fan-out of a task's events. Each reader has a queue of its own, so a writer never waits for one.
+
+use std::{
+    collections::VecDeque,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll, Waker},
+};
+
+use a2a_host_types::{
+    Error, ErrorKind,
+    v1::{StreamResponse, TaskState},
+};
+use futures_util::Stream;
+use slab::Slab;
+
+use crate::{Event, live::Live};
+
+/// When a stream ends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Until {
+    /// At a terminal or interrupted state, as a send's does.
+    Settled,
+    /// At a terminal state, as a subscription's does.
+    Terminal,
+}
+
+impl Until {
+    fn reached(self, response: &StreamResponse) -> bool {
+        let last = match self {
+            Self::Settled => TaskState::is_settled,
+            Self::Terminal => TaskState::is_terminal,
+        };
+        response.state().map_or(matches!(response, StreamResponse::Message(_)), last)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Feed {
+    readers: Slab<Reader>,
+}
+
+struct Reader {
+    until: Until,
+    queue: VecDeque<Arc<Event>>,
+    backlog: usize,
+    /// Ticks of the host's upkeep since it last took an event.
+    stalled: u32,
+    waker: Option<Waker>,
+    /// How its stream ends after the queue. Nothing more is queued once this is set.
+    end: Option<Result<(), Error>>,
+}
+
+impl Reader {
+    fn wake(&mut self) {
+        if let Some(waker) = self.waker.take() {
+            waker.wake();
+        }
+    }
+
+    fn cut_off(&mut self, limit: usize) {
+        let why = format!("The stream was read too slowly and fell over {limit} bytes behind; subscribe again");
+        (self.queue, self.backlog) = (VecDeque::new(), 0);
+        self.end = Some(Err(Error::new(ErrorKind::Overloaded, why)));
+        self.wake();
+    }
+}
+
+impl Feed {
+    pub(crate) fn publish(&mut self, seq: u64, response: StreamResponse, limit: usize) {
+        if self.readers.is_empty() {
+            return;
+        }
+        let event = Arc::new(Event::new(seq, response));
+        for (_, reader) in self.readers.iter_mut().filter(|(_, reader)| reader.end.is_none()) {
+            if reader.backlog > limit {
+                reader.cut_off(limit);
+                continue;
+            }
+            reader.backlog += event.weight;
+            reader.queue.push_back(event.clone());
+            reader.end = reader.until.reached(&event.response).then_some(Ok(()));
+            reader.wake();
+        }
+    }
+
+    /// Ends every open stream with an error, after what it has queued.
+    pub(crate) fn fail(&mut self, error: &Error) {
+        for (_, reader) in &mut self.readers {
+            reader.end.get_or_insert_with(|| Err(error.clone()));
+            reader.wake();
+        }
+    }
+
+    /// Cuts off readers that have taken nothing for `patience` calls and have more than `limit` bytes waiting.
+    /// Being behind is not enough: an agent's burst can put a healthy reader far behind.
+    pub(crate) fn cut_off_stalled(&mut self, patience: u32, limit: usize) {
+        for (_, reader) in self.readers.iter_mut().filter(|(_, reader)| reader.backlog > limit) {
+            reader.stalled += 1;
+            if reader.stalled > patience {
+                reader.cut_off(limit);
+            }
+        }
+    }
+
+    /// Adds a reader, whose stream is `first` and then every event published from now on.
+    pub(crate) fn subscribe(&mut self, live: &Arc<Live>, first: Event, until: Until) -> Subscription {
+        if until.reached(&first.response) {
+            return Subscription::of(first);
+        }
+        let reader = Reader { until, queue: VecDeque::new(), backlog: 0, stalled: 0, waker: None, end: None };
+        let source = Some((live.clone(), self.readers.insert(reader)));
+        Subscription { until, source, taken: [Arc::new(first)].into() }
+    }
+
+    /// Moves a reader's next events to `into`. Returns how its stream ends if there are none and will be none.
+    fn take(&mut self, reader: usize, into: &mut VecDeque<Arc<Event>>, waker: &Waker) -> Option<Result<(), Error>> {
+        /// Enough to fill a write, and little enough that a stalled reader's backlog stays where it is counted.
+        const BATCH: usize = 128 << 10;
+        let reader = &mut self.readers[reader];
+        let leave = reader.backlog.saturating_sub(BATCH);
+        reader.stalled = 0;
+        while reader.backlog > leave
+            && let Some(event) = reader.queue.pop_front()
+        {
+            reader.backlog -= event.weight;
+            into.push_back(event);
+        }
+        if !into.is_empty() {
+            return None;
+        }
+        reader.waker = Some(waker.clone());
+        reader.end.clone()
+    }
+}
+
+/// A stream of one task's events: the task, then exactly what happens to it. It has no gaps, and if it cannot go on
+/// to its proper end, its last item is an error. Dropping it does nothing to the task.
+pub struct Subscription {
+    until: Until,
+    source: Option<(Arc<Live>, usize)>,
+    taken: VecDeque<Arc<Event>>,
+}
+
+impl Subscription {
+    /// A stream of one event.
+    pub(crate) fn of(only: Event) -> Self {
+        Self { until: Until::Settled, source: None, taken: [Arc::new(only)].into() }
+    }
+
+    /// Whether this stream ends with `event`.
+    pub fn ends_with(&self, event: &Event) -> bool {
+        self.until.reached(&event.response)
+    }
+
+    fn leave(&mut self) {
+        if let Some((live, reader)) = self.source.take() {
+            live.state.lock().feed.readers.remove(reader);
+        }
+    }
+}
+
+impl Stream for Subscription {
+    type Item = Result<Arc<Event>, Error>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let this = self.get_mut();
+        if this.taken.is_empty() {
+            let Some((live, reader)) = &this.source else { return Poll::Ready(None) };
+            let end = live.state.lock().feed.take(*reader, &mut this.taken, cx.waker());
+            if let Some(end) = end {
+                this.leave();
+                return Poll::Ready(end.err().map(Err));
+            }
+        }
+        this.taken.pop_front().map_or(Poll::Pending, |event| Poll::Ready(Some(Ok(event))))
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl std::fmt::Debug for Subscription {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Subscription").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,249 @@
+//! Sending: a message starts a task, continues one, answers a question, or repeats an earlier send.
+
+use std::sync::Arc;
+
+use a2a_host_types::{
+    Error, ErrorKind, Str, new_id,
+    v1::{Message, SendMessageRequest, SendMessageResponse, StreamResponse},
+};
+use sha2::{Digest, Sha256};
+use tokio::sync::oneshot;
+
+use super::{ATTEMPTS, Host, Shared, contended, shared::stopping, validate, view};
+use crate::{
+    Call, Caller, Event, Subscription, Turn, detach,
+    driver::{Admission, drive},
+    feed::Until,
+    lifecycle::{Command, Record, weigh_message},
+    live::{Gate, Live, State, TurnState},
+    turn::Request,
+};
+
+impl Host {
+    /// `SendMessage`. Unless the request says to return immediately, this waits until the task has settled.
+    pub async fn send(&self, call: &Call, request: SendMessageRequest) -> Result<SendMessageResponse, Error> {
+        let mode = if request.configuration.return_immediately { Mode::Immediate } else { Mode::Blocking };
+        let send = Send::new(&self.0, call, request, mode)?;
+        let history = send.history;
+        let Listener::Record(record) = detach::finish(send.run()).await? else { unreachable!("only streams stream") };
+        Ok(response(record.await.map_err(|_| stopping())??, history))
+    }
+
+    /// `SendStreamingMessage`. The stream ends when the task has settled.
+    pub async fn stream(&self, call: &Call, request: SendMessageRequest) -> Result<Subscription, Error> {
+        let send = Send::new(&self.0, call, request, Mode::Stream)?;
+        let history = send.history;
+        match detach::finish(send.run()).await? {
+            Listener::Stream(subscription) => Ok(subscription),
+            Listener::Record(record) => {
+                let record = record.await.map_err(|_| stopping())??;
+                Ok(Subscription::of(Event::new(record.seq, response(record, history).into())))
+            }
+        }
+    }
+}
+
+fn response(record: Record, history: Option<usize>) -> SendMessageResponse {
+    match &record.task.status.message {
+        Some(message) if record.direct => SendMessageResponse::Message(message.clone()),
+        _ => SendMessageResponse::Task(view(record.task, history, true)),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Blocking,
+    Immediate,
+    Stream,
+}
+
+/// How the sender hears of the task.
+enum Listener {
+    Record(oneshot::Receiver<Result<Record, Error>>),
+    Stream(Subscription),
+}
+
+struct Send {
+    host: Arc<Shared>,
+    caller: Caller,
+    message: Message,
+    request: Request,
+    mode: Mode,
+    history: Option<usize>,
+    /// Whether the message's id is a UUID. Other ids, such as `1`, are reused by hand and never mark a retry.
+    unique: bool,
+}
+
+impl Send {
+    fn new(host: &Arc<Shared>, call: &Call, request: SendMessageRequest, mode: Mode) -> Result<Self, Error> {
+        let SendMessageRequest { message, tenant, configuration, metadata } = request;
+        host.check_message(&message)?;
+        if configuration.task_push_notification_config.is_some() {
+            return Err(Error::new(ErrorKind::PushNotificationNotSupported, "This server sends no push notifications"));
+        }
+        Ok(Self {
+            host: host.clone(),
+            caller: host.caller(call, &tenant)?,
+            history: validate::history_length("configuration.historyLength", configuration.history_length)?,
+            unique: uuid::Uuid::try_parse(&message.message_id).is_ok(),
+            request: Request { metadata, output_modes: configuration.accepted_output_modes },
+            message,
+            mode,
+        })
+    }
+
+    async fn run(self) -> Result<Listener, Error> {
+        for attempt in 0..ATTEMPTS {
+            let continues = !self.message.task_id.is_empty();
+            let id = if continues { self.message.task_id.clone() } else { self.task_id(attempt) };
+            let live = self.host.live((self.caller.clone(), id));
+            let gate = live.gate().await;
+            let sent = if continues { self.continue_task(&gate).await? } else { self.start_task(&gate).await? };
+            drop(gate);
+            if let Some((listener, turn)) = sent {
+                return Ok(self.launch(&live, listener, turn));
+            }
+        }
+        Err(contended())
+    }
+
+    /// A retry derives the id that the first try did, and so finds its task with no index. If that task turns out to
+    /// hold other content, the next attempt derives another id.
+    fn task_id(&self, attempt: usize) -> Str {
+        if !self.unique || attempt >= ATTEMPTS - 1 {
+            return new_id();
+        }
+        let mut hash = Sha256::new_with_prefix([attempt as u8]);
+        for field in [&self.caller.tenant, &self.caller.name, &self.message.context_id, &self.message.message_id] {
+            hash.update((field.len() as u32).to_be_bytes());
+            hash.update(field.as_bytes());
+        }
+        let bytes = hash.finalize()[..16].try_into().expect("SHA-256 has 32 bytes");
+        Str::from(&*uuid::Builder::from_random_bytes(bytes).as_uuid().hyphenated().encode_lower(&mut [0; 36]))
+    }
+
+    fn repeats(&self, earlier: &Message) -> bool {
+        let sent = &self.message;
+        self.unique
+            && earlier.message_id == sent.message_id
+            && (&earlier.parts, &earlier.metadata) == (&sent.parts, &sent.metadata)
+            && (&earlier.extensions, &earlier.reference_task_ids) == (&sent.extensions, &sent.reference_task_ids)
+    }
+
+    async fn start_task(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Error> {
+        // Most sends are not retries, so create first and read only if that fails.
+        if gate.live.state.lock().stored == 0 {
+            match self.create(gate).await {
+                Ok(Some(sent)) => return Ok(Some(sent)),
+                Ok(None) => {}
+                Err(_) if self.unique && gate.load().await == Ok(true) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        gate.load().await?;
+        let mut state = gate.live.state.lock();
+        let retry = state.stored > 0 && state.record.task.history.first().is_some_and(|first| self.repeats(first));
+        Ok(retry.then(|| (self.listen(gate.live, &mut state), None)))
+    }
+
+    async fn create(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Error> {
+        let (live, given) = (gate.live, &self.message.context_id);
+        let context = (self.caller.clone(), if given.is_empty() { new_id() } else { given.clone() });
+        if !given.is_empty()
+            && let Some(task) = self.host.lanes.asking(&context)
+        {
+            let why =
+                format!("Task {task} of this context waits for an answer; send it with that taskId, or cancel it");
+            return Err(Error::new(ErrorKind::UnsupportedOperation, why));
+        }
+        let admission = self.host.admit(context.clone())?;
+        let submitted = Record::new(live.key.1.clone(), context.1, self.message.clone(), self.host.now());
+        self.host.check_size(&submitted, 0)?;
+        // `submitted` and `working` go to the store in one write, but the sender sees both.
+        let shown = (self.mode != Mode::Blocking).then(|| submitted.clone());
+        let mut working = None;
+        let edit = |record: &mut Record| {
+            *record = submitted;
+            if !admission.is_queued() {
+                working = Some(record.step(Command::Work, record.changed)?);
+            }
+            Ok(None)
+        };
+        let Some(()) = gate.save(edit, |_| ()).await? else { return Ok(None) };
+        let mut state = live.state.lock();
+        let turn = self.begin(live, &mut state, false);
+        let listener = self.listen_from(live, &mut state, shown);
+        if let Some(event) = working {
+            let seq = state.record.seq;
+            state.feed.publish(seq, event, self.host.limits.reader_backlog);
+        }
+        Ok(Some((listener, Some((turn, admission)))))
+    }
+
+    async fn continue_task(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Error> {
+        gate.find().await?;
+        let (live, command) = (gate.live, Command::Receive(self.message.clone()));
+        let admission = {
+            let mut state = live.state.lock();
+            let (task, given) = (&state.record.task, &self.message.context_id);
+            if !given.is_empty() && *given != task.context_id {
+                return Err(Error::invalid("message.contextId", "is not the context of the task"));
+            }
+            if task.history.iter().rev().any(|earlier| self.repeats(earlier)) {
+                return Ok(Some((self.listen(live, &mut state), None)));
+            }
+            state.record.permits(&command)?;
+            self.host.check_size(&state.record, weigh_message(&self.message))?;
+            // The answer to a question joins the turn that asked it.
+            state.turn.is_none().then(|| self.host.admit((self.caller.clone(), task.context_id.clone()))).transpose()?
+        };
+        let received = |state: &mut State| {
+            let listener = self.listen(live, state);
+            if let Some((asker, reply)) = state.close_question(&self.host).zip(state.record.task.history.last()) {
+                let _ = asker.send(reply.clone());
+            }
+            (listener, admission.map(|admission| (self.begin(live, state, true), admission)))
+        };
+        gate.change(command, received).await
+    }
+
+    fn begin(&self, live: &Arc<Live>, state: &mut State, shown: bool) -> Turn {
+        let id = state.record.seq;
+        state.turn = Some(TurnState { id, shown, ..TurnState::default() });
+        Turn { live: live.clone(), id, task: state.record.task.clone(), request: self.request.clone() }
+    }
+
+    fn listen(&self, live: &Arc<Live>, state: &mut State) -> Listener {
+        let shown = self.mode != Mode::Blocking && state.show();
+        let first = (shown || state.record.task.status.state.is_settled()).then(|| state.record.clone());
+        self.listen_from(live, state, first)
+    }
+
+    /// Listens to the task, starting with `first`, or with the task as it next settles.
+    fn listen_from(&self, live: &Arc<Live>, state: &mut State, first: Option<Record>) -> Listener {
+        let (sender, receiver) = oneshot::channel();
+        match first {
+            Some(first) if self.mode == Mode::Stream && !first.direct => {
+                let task = StreamResponse::Task(view(first.task, self.history, true));
+                return Listener::Stream(state.feed.subscribe(live, Event::new(first.seq, task), Until::Settled));
+            }
+            Some(first) => drop(sender.send(Ok(first))),
+            None => state.waiters.push(sender),
+        }
+        Listener::Record(receiver)
+    }
+
+    /// Runs the agent until it first waits. A direct message by then replaces the task that the sender would be shown.
+    fn launch(&self, live: &Arc<Live>, listener: Listener, turn: Option<(Turn, Admission)>) -> Listener {
+        let Some((turn, admission)) = turn else { return listener };
+        let _ = detach::start(drive(turn, admission));
+        if self.mode == Mode::Blocking || live.state.lock().show() {
+            return listener;
+        }
+        drop(listener);
+        self.listen(live, &mut live.state.lock())
+    }
+}
+
+/// What a send comes to: a way to hear of the task, and the turn to run if there is a new one.
+type Sent = (Listener, Option<(Turn, Admission)>);

@@ -1,0 +1,131 @@
+//! What a host's requests, turns and upkeep share.
+
+use std::{
+    collections::hash_map::Entry,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::SeqCst},
+    },
+    time::{Duration, SystemTime},
+};
+
+use a2a_host_types::{Error, ErrorKind, Str, Timestamp, v1::Task};
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::HostBuilder;
+use crate::{
+    Limits, Profile, agent::DynAgent, call::Key, driver::Admission, lanes::Lanes, lifecycle::Record, live::Live,
+    store::TaskStore,
+};
+
+pub(crate) struct Shared {
+    pub agent: Box<dyn DynAgent>,
+    pub profile: Profile,
+    pub store: Arc<dyn TaskStore>,
+    pub limits: Limits,
+    pub retention: Option<Duration>,
+    pub lanes: Arc<Lanes>,
+    /// Stands in for a record that is not loaded.
+    pub blank: Record,
+    pub answer_name: Str,
+    /// The tasks in use. An entry goes when its task's last user does.
+    lives: Mutex<HashMap<Key, Weak<Live>>>,
+    turns: AtomicUsize,
+    stopping: AtomicBool,
+    last_time: AtomicI64,
+}
+
+impl Shared {
+    pub(super) fn new(HostBuilder { agent, profile, store, limits, retention }: HostBuilder) -> Self {
+        let (lanes, blank, lives, turns, stopping, last_time) = Default::default();
+        let answer_name = "answer".into();
+        Self { agent, profile, store, limits, retention, lanes, blank, answer_name, lives, turns, stopping, last_time }
+    }
+
+    /// The time, never the same twice, so that lists keep the order of quick changes.
+    pub(crate) fn now(&self) -> Timestamp {
+        let clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
+        let next = |last: i64| clock.max(last + 1);
+        Timestamp::from_micros(next(self.last_time.update(SeqCst, SeqCst, next)))
+    }
+
+    /// The process's one copy of a task, which may not be loaded yet.
+    pub(crate) fn live(self: &Arc<Self>, key: Key) -> Arc<Live> {
+        let mut lives = self.lives.lock();
+        let entry = lives.entry(key.clone()).or_default();
+        entry.upgrade().unwrap_or_else(|| {
+            let live = Arc::new(Live::new(key, self.clone()));
+            *entry = Arc::downgrade(&live);
+            live
+        })
+    }
+
+    pub(crate) fn forget(&self, key: &Key) {
+        // Another copy may have taken the entry since this one lost its last user.
+        if let Entry::Occupied(entry) = self.lives.lock().entry(key.clone())
+            && entry.get().strong_count() == 0
+        {
+            entry.remove();
+        }
+    }
+
+    pub(super) fn lives(&self) -> Vec<Arc<Live>> {
+        self.lives.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
+    /// The task, if its turn runs here. This copy has output that the store does not have yet.
+    pub(super) fn running(&self, key: &Key) -> Option<Arc<Task>> {
+        let live = self.lives.lock().get(key)?.upgrade()?;
+        let mut state = live.state.lock();
+        (state.turn.is_some() && state.show()).then(|| state.record.task.clone())
+    }
+
+    /// Makes room for a new turn, or says why there is none.
+    pub(super) fn admit(self: &Arc<Self>, context: Key) -> Result<Admission, Error> {
+        let before = self.turns.fetch_add(1, SeqCst);
+        let _slot = Slot(self.clone());
+        if self.is_stopping() {
+            return Err(stopping());
+        }
+        if before >= self.limits.turns {
+            let why = format!("The server is at its limit of {} turns at once", self.limits.turns);
+            return Err(Error::new(ErrorKind::Overloaded, why));
+        }
+        let place = self.profile.per_context.then(|| self.lanes.join(context, self.limits.context_queue));
+        Ok(Admission { _slot, place: place.transpose()? })
+    }
+
+    pub(crate) fn check_size(&self, record: &Record, more: usize) -> Result<(), Error> {
+        if record.size + more <= self.limits.task_bytes {
+            return Ok(());
+        }
+        let why = format!("The task would grow past its limit of {} bytes", self.limits.task_bytes);
+        Err(Error::new(ErrorKind::TooLarge, why))
+    }
+
+    pub(super) fn turns(&self) -> usize {
+        self.turns.load(SeqCst)
+    }
+
+    pub(super) fn begin_stopping(&self) {
+        self.stopping.store(true, SeqCst);
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping.load(SeqCst)
+    }
+}
+
+pub(super) fn stopping() -> Error {
+    Error::new(ErrorKind::Unavailable, "The server is shutting down")
+}
+
+/// Counts a turn until it is dropped.
+pub(crate) struct Slot(Arc<Shared>);
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.turns.fetch_sub(1, SeqCst);
+    }
+}

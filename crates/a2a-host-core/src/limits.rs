@@ -1,0 +1,39 @@
+use std::time::Duration;
+
+/// The bounds that a [`Host`](crate::Host) keeps. The defaults lie above real use.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// How long a turn may run before it fails, questions included. One hour.
+    pub turn_deadline: Duration,
+    /// How long an agent has to return once its turn is over, before its future is dropped. Five seconds.
+    pub cancel_grace: Duration,
+    /// Turns running or queued at once. 20,000.
+    pub turns: usize,
+    /// Turns running or queued in one context, for an agent that keeps state per context. 64.
+    pub context_queue: usize,
+    /// Bytes of one task's history and artifacts. 256 MiB.
+    pub task_bytes: usize,
+    /// Parts in one message. 1,000.
+    pub parts: usize,
+    /// Bytes of an id or a tenant. 256.
+    pub id_bytes: usize,
+    /// Bytes of events that may wait for one reader. 512 MiB. A reader that takes nothing for ten seconds is held
+    /// to a sixty-fourth of this.
+    pub reader_backlog: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            turn_deadline: Duration::from_secs(3600),
+            cancel_grace: Duration::from_secs(5),
+            turns: 20_000,
+            context_queue: 64,
+            task_bytes: 256 << 20,
+            parts: 1000,
+            id_bytes: 256,
+            reader_backlog: 512 << 20,
+        }
+    }
+}

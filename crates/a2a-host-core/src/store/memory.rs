@@ -1,0 +1,199 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use a2a_host_types::{Json, Str, Timestamp, v1::TaskState};
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::{Chunk, Page, Position, Query, Record, StoreError, TaskStore, async_trait};
+use crate::Caller;
+
+/// Keeps tasks until the process ends. When it is full it drops the longest-idle tasks, never a running one.
+pub struct MemoryStore {
+    capacity: usize,
+    inner: Mutex<Inner>,
+}
+
+#[derive(Default)]
+struct Inner {
+    shelves: HashMap<Caller, Shelf>,
+    /// The tasks that are not busy, oldest first.
+    idle: BTreeSet<(Position, Caller)>,
+    bytes: usize,
+}
+
+/// One caller's tasks.
+#[derive(Default)]
+struct Shelf {
+    tasks: HashMap<Str, Record>,
+    by_state: BTreeMap<TaskState, BTreeSet<Position>>,
+    contexts: HashMap<Str, Context>,
+}
+
+#[derive(Default)]
+struct Context {
+    /// In order. Most contexts have one task, and changes come at the end, so a tree would be waste.
+    tasks: Vec<(Position, TaskState)>,
+    value: Option<Json>,
+}
+
+impl MemoryStore {
+    /// A store that holds about this many bytes. The default is 1 GiB.
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { capacity, inner: Mutex::default() }
+    }
+}
+
+impl Default for MemoryStore {
+    fn default() -> Self {
+        Self::with_capacity(1 << 30)
+    }
+}
+
+impl Context {
+    fn find(&self, position: &Position) -> usize {
+        self.tasks.partition_point(|(other, _)| other < position)
+    }
+
+    fn insert(&mut self, position: Position, state: TaskState) {
+        self.tasks.reserve_exact(usize::from(self.tasks.is_empty()));
+        self.tasks.insert(self.find(&position), (position, state));
+    }
+}
+
+impl Inner {
+    /// Removes the task that has been idle longest, if it changed before `before`.
+    fn drop_oldest(&mut self, before: Timestamp) -> Option<()> {
+        self.idle.first().filter(|(position, _)| position.changed < before)?;
+        let (position, caller) = self.idle.pop_first()?;
+        let shelf = self.shelves.get_mut(&caller)?;
+        let record = shelf.tasks.remove(&position.id)?;
+        self.bytes -= record.size;
+        shelf.by_state.get_mut(&record.listed_state())?.remove(&position);
+        let context = shelf.contexts.get_mut(&record.task.context_id)?;
+        context.tasks.remove(context.find(&position));
+        if context.tasks.is_empty() {
+            shelf.contexts.remove(&record.task.context_id);
+        }
+        if shelf.tasks.is_empty() {
+            self.shelves.remove(&caller);
+        }
+        Some(())
+    }
+
+    /// Returns whether there is room for `more` bytes.
+    fn make_room(&mut self, more: usize, capacity: usize) -> bool {
+        while self.bytes + more > capacity && self.drop_oldest(Timestamp::from_micros(i64::MAX)).is_some() {}
+        self.bytes + more <= capacity
+    }
+
+    fn task(&mut self, caller: &Caller, id: &str) -> Option<&mut Record> {
+        self.shelves.get_mut(caller)?.tasks.get_mut(id)
+    }
+
+    fn context(&mut self, caller: &Caller, id: &str) -> Option<&mut Context> {
+        self.shelves.get_mut(caller)?.contexts.get_mut(id)
+    }
+}
+
+#[async_trait]
+impl TaskStore for MemoryStore {
+    async fn save(&self, caller: &Caller, record: &Record, expected: u64) -> Result<(), StoreError> {
+        let inner = &mut *self.inner.lock();
+        if inner.task(caller, &record.task.id).map_or(0, |old| old.seq) != expected {
+            return Err(StoreError::stale());
+        }
+        // Only a new task is refused: one that runs must be able to end.
+        if expected == 0 && (record.size > self.capacity || !inner.make_room(record.size, self.capacity)) {
+            return Err(StoreError::new("the memory store is full of running tasks"));
+        }
+        let shelf = inner.shelves.entry(caller.clone()).or_default();
+        let context = shelf.contexts.entry(record.task.context_id.clone()).or_default();
+        if let Some(old) = shelf.tasks.insert(record.task.id.clone(), record.clone()) {
+            let position = Position::from(&old);
+            inner.bytes -= old.size;
+            context.tasks.remove(context.find(&position));
+            shelf.by_state.entry(old.listed_state()).or_default().remove(&position);
+            if !old.is_busy() {
+                inner.idle.remove(&(position, caller.clone()));
+            }
+        }
+        let position = Position::from(record);
+        context.insert(position.clone(), record.listed_state());
+        shelf.by_state.entry(record.listed_state()).or_default().insert(position.clone());
+        inner.bytes += record.size;
+        inner.make_room(0, self.capacity);
+        if !record.is_busy() {
+            inner.idle.insert((position, caller.clone()));
+        }
+        Ok(())
+    }
+
+    async fn append(
+        &self,
+        caller: &Caller,
+        id: &str,
+        chunks: &[Chunk],
+        expected: u64,
+        seq: u64,
+    ) -> Result<(), StoreError> {
+        let mut inner = self.inner.lock();
+        let record = inner.task(caller, id).filter(|record| record.seq == expected).ok_or_else(StoreError::stale)?;
+        let before = record.size;
+        chunks.iter().for_each(|chunk| record.put(chunk));
+        record.seq = seq;
+        let after = record.size;
+        inner.bytes = inner.bytes + after - before;
+        inner.make_room(0, self.capacity);
+        Ok(())
+    }
+
+    async fn load(&self, caller: &Caller, id: &str) -> Result<Option<Record>, StoreError> {
+        Ok(self.inner.lock().task(caller, id).cloned())
+    }
+
+    async fn list(&self, caller: &Caller, query: &Query) -> Result<Page, StoreError> {
+        let inner = self.inner.lock();
+        let Some(shelf) = inner.shelves.get(caller) else { return Ok(Page::default()) };
+        let (range, mut found, mut total) = (query.range(), Vec::with_capacity(query.limit + 1), 0);
+        if let Some(context) = &query.context {
+            let Some(context) = shelf.contexts.get(context) else { return Ok(Page::default()) };
+            let matching = |tasks: std::ops::Range<usize>| {
+                context.tasks[tasks].iter().filter(|(_, state)| query.states().contains(state)).map(|(at, _)| at)
+            };
+            let start = context.find(&range.start);
+            total = matching(start..context.tasks.len()).count();
+            found.extend(matching(start..context.find(&range.end)).rev().take(query.limit + 1));
+        } else {
+            for index in query.states().iter().filter_map(|state| shelf.by_state.get(state)) {
+                total += if query.since.is_some() { index.range(&range.start..).count() } else { index.len() };
+                found.extend(index.range(&range.start..&range.end).rev().take(query.limit + 1));
+            }
+        }
+        let next = query.cut(&mut found);
+        Ok(Page { records: found.iter().map(|at| shelf.tasks[&at.id].clone()).collect(), next, total })
+    }
+
+    async fn busy(&self) -> Result<Vec<(Caller, Str)>, StoreError> {
+        let inner = self.inner.lock();
+        let all = inner.shelves.iter().flat_map(|(caller, shelf)| shelf.tasks.values().map(move |task| (caller, task)));
+        Ok(all.filter(|(_, task)| task.is_busy()).map(|(caller, it)| (caller.clone(), it.task.id.clone())).collect())
+    }
+
+    async fn expire(&self, before: Timestamp) -> Result<(), StoreError> {
+        while self.inner.lock().drop_oldest(before).is_some() {
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(())
+    }
+
+    async fn load_context(&self, caller: &Caller, context: &str) -> Result<Option<Json>, StoreError> {
+        Ok(self.inner.lock().context(caller, context).and_then(|context| context.value.clone()))
+    }
+
+    async fn save_context(&self, caller: &Caller, context: &str, value: &Json) -> Result<(), StoreError> {
+        if let Some(context) = self.inner.lock().context(caller, context) {
+            context.value = Some(value.clone());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+use std::{fmt, time::Duration};
+
+use a2a_host_types::Version;
+
+/// How a host is served. The defaults suit a server on loopback.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where JSON-RPC is served, besides `/`. The default is `/a2a`.
+    pub base_path: String,
+    /// The address at which clients reach the router's root, if a proxy makes it differ from the request's. The card's
+    /// URLs start with it, and its host is allowed.
+    pub public_url: Option<String>,
+    /// The names that a request's `Host` may have, besides loopback's. `*` allows any. Others are refused, so that a
+    /// web page cannot reach a local agent by pointing its own name at it.
+    pub allowed_hosts: Vec<String>,
+    /// Whether any IP address is allowed as `Host`, which suits a server that listens beyond loopback. A page cannot
+    /// point an address at another machine.
+    pub allow_addresses: bool,
+    /// The web origins that may call, such as `https://app.example`, besides the server's own.
+    pub allowed_origins: Vec<String>,
+    /// The versions of A2A that are served. The default is both.
+    pub versions: Vec<Version>,
+    /// How often a silent stream gets a comment, so that proxies keep it open. The default is 15 seconds.
+    pub keep_alive: Option<Duration>,
+    /// The most bytes in a request's body. The default is 16 MiB.
+    pub body_limit: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            base_path: "/a2a".into(),
+            public_url: None,
+            allowed_hosts: Vec::new(),
+            allow_addresses: false,
+            allowed_origins: Vec::new(),
+            versions: vec![Version::V1, Version::V0_3],
+            keep_alive: Some(Duration::from_secs(15)),
+            body_limit: 16 << 20,
+        }
+    }
+}
+
+/// An option has a value that cannot work.
+#[derive(Debug)]
+pub struct InvalidOptions(pub(crate) String);
+
+impl fmt::Display for InvalidOptions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for InvalidOptions {}

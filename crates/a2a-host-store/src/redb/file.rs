@@ -1,0 +1,110 @@
+//! Opening, checking and reopening the file.
+
+use std::path::{Path, PathBuf};
+
+use a2a_host_core::BoxError;
+use parking_lot::{RwLock, RwLockWriteGuard};
+use redb::{Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable, TableError, WriteTransaction};
+
+use super::{layout, write::Tables};
+
+/// redb's default of 1 GiB would mostly repeat the operating system's cache.
+const CACHE_BYTES: usize = 32 << 20;
+
+pub(super) struct File {
+    path: PathBuf,
+    state: RwLock<State>,
+}
+
+enum State {
+    Open(Database),
+    /// After an I/O error, such as a full disk, redb refuses everything until the file is opened again.
+    Broken,
+    Closed,
+}
+
+impl File {
+    pub(super) fn open(path: PathBuf) -> Result<Self, BoxError> {
+        let database = create(&path).map_err(|error| format!("cannot open {}: {error}", path.display()))?;
+        Ok(Self { path, state: RwLock::new(State::Open(database)) })
+    }
+
+    pub(super) fn close(&self) {
+        *self.state.write() = State::Closed;
+    }
+
+    pub(super) fn read<T>(&self, read: impl FnOnce(&ReadTransaction) -> Result<T, BoxError>) -> Result<T, BoxError> {
+        self.with(|database| read(&database.begin_read()?))
+    }
+
+    /// Commits what `write` does, if it says that it changed something.
+    pub(super) fn write(
+        &self,
+        write: impl FnOnce(&WriteTransaction) -> Result<bool, BoxError>,
+    ) -> Result<(), BoxError> {
+        let written = self.with(|database| {
+            let transaction = database.begin_write()?;
+            if write(&transaction)? {
+                transaction.commit()?;
+            }
+            Ok(())
+        });
+        if written.is_err()
+            && let state @ State::Open(_) = &mut *self.state.write()
+        {
+            *state = State::Broken;
+        }
+        written
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T, BoxError>) -> Result<T, BoxError> {
+        let mut state = self.state.read();
+        if matches!(*state, State::Broken) {
+            drop(state);
+            let mut broken = self.state.write();
+            if matches!(*broken, State::Broken) {
+                *broken = State::Open(Database::builder().set_cache_size(CACHE_BYTES).open(&self.path)?);
+            }
+            state = RwLockWriteGuard::downgrade(broken);
+        }
+        match &*state {
+            State::Open(database) => work(database),
+            _ => Err("the store is closed".into()),
+        }
+    }
+}
+
+fn create(path: &Path) -> Result<Database, BoxError> {
+    let (mut folders, mut file) = (std::fs::DirBuilder::new(), std::fs::OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        folders.mode(0o700);
+        file.mode(0o600);
+    }
+    folders.recursive(true).create(path.parent().unwrap_or(path))?;
+    file.create(true).append(true).open(path)?;
+    let database = match Database::builder().set_cache_size(CACHE_BYTES).create(path) {
+        Err(DatabaseError::DatabaseAlreadyOpen) => Err("another process has it open; give each server its own store")?,
+        opened => opened?,
+    };
+    let transaction = database.begin_read()?;
+    let format = match transaction.open_table(layout::META) {
+        Ok(meta) => meta.get("format")?.map(|format| format.value()),
+        Err(TableError::TableDoesNotExist(_)) if transaction.list_tables()?.next().is_none() => {
+            let transaction = database.begin_write()?;
+            transaction.open_table(layout::META)?.insert("format", layout::FORMAT)?;
+            Tables::open(&transaction)?;
+            transaction.commit()?;
+            Some(layout::FORMAT)
+        }
+        Err(_) => None,
+    };
+    match format {
+        Some(layout::FORMAT) => Ok(database),
+        Some(newer) => {
+            Err(format!("it has format {newer}, and this version reads up to {}; upgrade a2a-host", layout::FORMAT))?
+        }
+        None => Err("it is some other program's database")?,
+    }
+}
