@@ -1,0 +1,163 @@
+//! Any agent that speaks version 1 of the Agent Client Protocol on its standard input and output.
+
+mod approval;
+mod connection;
+mod content;
+mod prompt;
+mod protocol;
+mod session;
+mod translate;
+
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use a2a_host_core::{Agent, BoxError, Outcome, Profile, Turn};
+use a2a_host_types::v1::Part;
+use tokio::sync::Mutex;
+
+pub use self::approval::Approvals;
+use self::{protocol::PromptCapabilities, session::Child};
+use crate::Program;
+
+/// How an [`AcpAgent`] is run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AcpOptions {
+    /// What happens when the agent asks for permission to use a tool.
+    pub approvals: Approvals,
+    /// How long an approval waits for its reply before it is rejected. Ten minutes.
+    pub approval_timeout: Duration,
+    /// The model of every session, by the agent's name for it.
+    pub model: Option<String>,
+    /// The mode of every session, by the agent's name for it.
+    pub mode: Option<String>,
+    /// How long a session stays open with no turn. It is resumed by the context's next one. Fifteen minutes.
+    pub idle_timeout: Duration,
+    /// The most idle sessions that stay open. 64.
+    pub idle_sessions: usize,
+    /// The most bytes in a line from the agent. 64 MiB.
+    pub line_limit: usize,
+}
+
+impl Default for AcpOptions {
+    fn default() -> Self {
+        Self {
+            approvals: Approvals::Ask,
+            approval_timeout: Duration::from_secs(600),
+            model: None,
+            mode: None,
+            idle_timeout: Duration::from_secs(900),
+            idle_sessions: 64,
+            line_limit: 64 << 20,
+        }
+    }
+}
+
+/// Serves an ACP agent. One child serves every session, and a caller's context is a session.
+///
+/// The session's id is stored, so a conversation goes on after the child or the server restarts. If the agent cannot
+/// resume it, a new session is given the stored conversation.
+pub struct AcpAgent {
+    shared: Arc<Shared>,
+    takes: PromptCapabilities,
+    pub(crate) profile: Profile,
+}
+
+struct Shared {
+    program: Program,
+    options: AcpOptions,
+    child: Mutex<Option<Arc<Child>>>,
+}
+
+impl AcpAgent {
+    /// Starts the agent, and asks what it is and can do.
+    pub async fn start(program: Program, options: AcpOptions) -> Result<Self, BoxError> {
+        let child = Child::start(&program, &options).await.map_err(|(why, stderr)| {
+            format!("{} did not start as an ACP agent. {why}\n{stderr}", program.name()).trim_end().to_owned()
+        })?;
+        let takes = child.about.agent_capabilities.prompt_capabilities;
+        let mut profile = Profile { input_modes: content::modes(takes), per_context: true, ..Profile::default() };
+        profile.name = program.name().into();
+        if let Some(info) = child.about.agent_info.as_ref().filter(|info| !info.name.is_empty()) {
+            profile.name = info.title.clone().unwrap_or_else(|| info.name.clone());
+            profile.version = info.version.clone().unwrap_or(profile.version);
+        }
+        profile.description = format!("{}, a coding agent", profile.name).into();
+        let shared = Arc::new(Shared { program, options, child: Mutex::new(Some(Arc::new(child))) });
+        tokio::spawn(close_idle_sessions(Arc::downgrade(&shared), shared.options.idle_timeout));
+        Ok(Self { shared, takes, profile })
+    }
+}
+
+impl Shared {
+    /// The child, started again if it is gone.
+    async fn child(&self) -> Result<Arc<Child>, BoxError> {
+        let mut slot = self.child.lock().await;
+        if let Some(dead) = slot.take_if(|child| child.connection.is_closed()) {
+            // Some agents lock a session until the process that had it is gone.
+            dead.connection.stop().await;
+        }
+        if let Some(child) = &*slot {
+            return Ok(child.clone());
+        }
+        let child = Child::start(&self.program, &self.options).await.map_err(|(why, _)| why)?;
+        Ok(slot.insert(Arc::new(child)).clone())
+    }
+}
+
+async fn close_idle_sessions(shared: Weak<Shared>, idle: Duration) {
+    loop {
+        tokio::time::sleep((idle / 4).clamp(Duration::from_millis(50), Duration::from_secs(5))).await;
+        let Some(shared) = shared.upgrade() else { return };
+        let Some(child) = shared.child.lock().await.clone() else { continue };
+        child.close_idle(&shared.options).await;
+        // An agent that cannot close sessions frees them only by leaving. No turn holds it if only these two do.
+        let mut slot = shared.child.lock().await;
+        if Arc::strong_count(&child) == 2 && child.is_spent(&shared.options).await {
+            slot.take_if(|held| Arc::ptr_eq(held, &child));
+            child.connection.stop().await;
+        }
+    }
+}
+
+impl Agent for AcpAgent {
+    async fn run(&self, turn: Turn) -> Result<Outcome, BoxError> {
+        let Shared { program, options, .. } = &*self.shared;
+        let child = self.shared.child().await?;
+        let mut session = child.session(&turn, &program.cwd, options).await?;
+        let mut outcome = Ok(Outcome::DONE);
+        if !turn.is_over() {
+            let parts = turn.message().parts.iter().filter_map(|part| content::block(part, self.takes));
+            let blocks = session.recap.iter().map(|recap| content::text(recap)).chain(parts).collect();
+            outcome = prompt::run(&child.connection, &session.id, blocks, &turn, options).await;
+            // Until it has surely had the recap, the session does not stand for the conversation.
+            if outcome.is_ok() && !turn.is_over() && session.recap.take().is_some() {
+                session.remember(&turn, &program.cwd).await?;
+            }
+        }
+        child.release(&turn, session).await;
+        outcome
+    }
+
+    fn profile(&self) -> Profile {
+        self.profile.clone()
+    }
+
+    fn accepts(&self, part: &Part) -> bool {
+        content::accepts(part, self.takes)
+    }
+
+    async fn stop(&self) {
+        if let Some(child) = self.shared.child.lock().await.take() {
+            child.connection.stop().await;
+        }
+    }
+}
+
+impl std::fmt::Debug for AcpAgent {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("AcpAgent").field("program", &self.shared.program).finish_non_exhaustive()
+    }
+}

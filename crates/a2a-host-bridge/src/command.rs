@@ -1,0 +1,113 @@
+use std::time::Duration;
+
+use a2a_host_core::{Agent, BoxError, Outcome, Profile, Turn};
+use a2a_host_types::v1::Part;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::ChildStdout,
+    sync::Semaphore,
+};
+
+use crate::{
+    Program,
+    process::{Pipes, Process, Tail},
+};
+
+/// How long output is still read after the command has ended, from children that it left behind.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// Runs a command once for each turn. The message's text is its stdin, and its stdout is streamed as the answer.
+///
+/// `A2A_TASK_ID` and `A2A_CONTEXT_ID` are set. A non-zero exit fails the task with the end of stderr.
+#[derive(Debug)]
+pub struct CommandAgent {
+    program: Program,
+    running: Semaphore,
+}
+
+impl CommandAgent {
+    /// The most commands that run at once. Further turns wait.
+    pub const AT_ONCE: usize = 256;
+
+    /// An agent that runs `program`.
+    pub fn new(program: Program) -> Self {
+        Self { program, running: Semaphore::new(Self::AT_ONCE) }
+    }
+
+    async fn converse(&self, turn: &Turn, process: &mut Process, pipes: Pipes) -> Result<Outcome, BoxError> {
+        let (Pipes { mut stdin, stdout, stderr }, mut tail) = (pipes, Tail::default());
+        // A command need not read its input, so this can neither fail the turn nor hold it.
+        let feed = async move {
+            let _ = stdin.write_all(turn.text().as_bytes()).await;
+            drop(stdin);
+            std::future::pending().await
+        };
+        let drain = async {
+            tail.drain(stderr).await;
+            Ok(())
+        };
+        tokio::select! {
+            biased;
+            read = async { tokio::try_join!(relay(stdout, turn), drain) } => drop(read?),
+            () = async { drop(process.wait().await); tokio::time::sleep(LINGER).await } => {}
+            () = feed => {}
+        }
+        match (process.wait().await?, tail.text()) {
+            (status, _) if status.success() => Ok(Outcome::DONE),
+            (status, stderr) if stderr.is_empty() => Err(format!("The command failed ({status}).").into()),
+            (status, stderr) => Err(format!("The command failed ({status}): {stderr}").into()),
+        }
+    }
+}
+
+impl Agent for CommandAgent {
+    async fn run(&self, turn: Turn) -> Result<Outcome, BoxError> {
+        let _running = self.running.acquire().await?;
+        if turn.is_over() {
+            return Ok(Outcome::DONE);
+        }
+        let mut command = self.program.command();
+        command.env("A2A_TASK_ID", &*turn.task().id).env("A2A_CONTEXT_ID", &*turn.task().context_id);
+        let (mut process, pipes) =
+            Process::spawn(command).map_err(|error| format!("Cannot start {}: {error}", self.program.name()))?;
+        tokio::select! {
+            biased;
+            () = turn.over() => {}
+            outcome = self.converse(&turn, &mut process, pipes) => return outcome,
+        }
+        process.stop().await;
+        Ok(Outcome::DONE)
+    }
+
+    fn profile(&self) -> Profile {
+        // The arguments stay off the card, which is public.
+        let name = self.program.name();
+        Profile {
+            description: format!("Answers with the output of {name}").into(),
+            name: name.into(),
+            input_modes: vec!["text/plain".into()],
+            ..Profile::default()
+        }
+    }
+
+    fn accepts(&self, part: &Part) -> bool {
+        part.as_text().is_some()
+    }
+}
+
+/// Streams output as it comes. A character may be split between reads, and bytes that are not UTF-8 become U+FFFD.
+async fn relay(mut stdout: ChildStdout, turn: &Turn) -> Result<(), BoxError> {
+    let (mut decoder, mut buffer) = (encoding_rs::UTF_8.new_decoder_without_bom_handling(), vec![0; 64 << 10]);
+    loop {
+        let read = stdout.read(&mut buffer).await?;
+        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(read).unwrap_or_default());
+        let _ = decoder.decode_to_string(&buffer[..read], &mut text, read == 0);
+        if !text.is_empty() {
+            text.shrink_to_fit();
+            turn.say(text).await?;
+        }
+        if read == 0 {
+            return Ok(());
+        }
+    }
+}

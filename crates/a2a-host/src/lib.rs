@@ -1,0 +1,35 @@
+//! Puts an agent on the network as an [A2A](https://a2a-protocol.org) server.
+//!
+//! ```
+//! use a2a_host::{Outcome, Server, Turn};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), a2a_host::BoxError> {
+//! let agent = |turn: Turn| async move {
+//!     turn.say(format!("You said: {}", turn.text())).await?;
+//!     Ok(Outcome::DONE)
+//! };
+//! let server = Server::new(agent).listen("127.0.0.1:0").start().await?;
+//! assert!(server.url().starts_with("http://127.0.0.1:"));
+//! server.stop().await;
+//! # Ok(()) }
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `redb` | `store::RedbStore`, which keeps tasks in a file |
+//! | `bridge` | `bridge`: agents that are other programs |
+
+mod listener;
+mod server;
+pub mod store;
+
+#[cfg(feature = "bridge")]
+pub use a2a_host_bridge as bridge;
+pub use a2a_host_core::{
+    Agent, ArtifactWriter, BoxError, Call, Caller, Demo, Host, HostBuilder, Limits, Outcome, Profile, Turn, text_agent,
+};
+pub use a2a_host_http as http;
+pub use a2a_host_types as types;
+pub use a2a_host_types::v1::{Message, Part};
+
+pub use self::server::{Running, Server, stop_signal};

@@ -1,0 +1,173 @@
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use axum::{http::StatusCode, routing::get};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::oneshot,
+    task::JoinHandle,
+};
+
+use crate::{Agent, BoxError, Host, HostBuilder, Limits, Profile, http, listener, store::TaskStore};
+
+/// Sets up a server. By default it listens on `127.0.0.1:41241` and keeps tasks in memory.
+pub struct Server {
+    host: HostBuilder,
+    http: http::Options,
+    listen: String,
+    grace: Duration,
+}
+
+impl Server {
+    /// A server for `agent`.
+    pub fn new(agent: impl Agent) -> Self {
+        let (listen, grace) = ("127.0.0.1:41241".into(), Duration::from_secs(5));
+        Self { host: Host::builder(agent), http: http::Options::default(), listen, grace }
+    }
+
+    /// Where to listen, as `HOST:PORT`. Port 0 picks a free one.
+    pub fn listen(self, address: impl Into<String>) -> Self {
+        Self { listen: address.into(), ..self }
+    }
+
+    /// The name on the card.
+    pub fn name(mut self, name: &str) -> Self {
+        self.host.profile.name = name.into();
+        self
+    }
+
+    /// The description on the card.
+    pub fn description(mut self, description: &str) -> Self {
+        self.host.profile.description = description.into();
+        self
+    }
+
+    /// All that the card says of the agent.
+    pub fn profile(&mut self) -> &mut Profile {
+        &mut self.host.profile
+    }
+
+    /// Where tasks are kept. See [`store::open`](crate::store::open).
+    pub fn store(self, store: Arc<dyn TaskStore>) -> Self {
+        Self { host: self.host.store(store), ..self }
+    }
+
+    /// How long after its last state change a task that is not running is removed. The default is never.
+    pub fn retention(self, retention: Duration) -> Self {
+        Self { host: self.host.retention(retention), ..self }
+    }
+
+    /// The bounds to keep.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { host: self.host.limits(limits), ..self }
+    }
+
+    /// Paths, allowed hosts and the other options of HTTP.
+    pub fn http(self, http: http::Options) -> Self {
+        Self { http, ..self }
+    }
+
+    /// How long running turns have to finish when the server stops. The default is five seconds.
+    pub fn grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+
+    /// Starts serving. Requests are accepted once this returns.
+    pub async fn start(mut self) -> Result<Running, BoxError> {
+        let listener =
+            bind(&self.listen).await.map_err(|error| format!("cannot listen on {}: {error}", self.listen))?;
+        let mut address = listener.local_addr()?;
+        self.http.allow_addresses |= !address.ip().is_loopback();
+        self.http.allowed_hosts.push(self.listen);
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let host = self.host.start().await?;
+        let watched = host.clone();
+        let ready = move || {
+            std::future::ready(if watched.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE })
+        };
+        let router = http::router(host.clone(), self.http)?;
+        let router = router.route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+        let (close, closed) = oneshot::channel();
+        let serving = tokio::spawn(listener::serve(listener, router, closed));
+        Ok(Running { host, address, url: format!("http://{address}"), grace: self.grace, close, serving })
+    }
+
+    /// Serves until Ctrl-C or SIGTERM, and then [stops](Running::stop).
+    pub async fn run(self) -> Result<(), BoxError> {
+        let signal = stop_signal()?;
+        let server = self.start().await?;
+        tracing::info!("listening on {}", server.url());
+        signal.await;
+        server.stop().await;
+        Ok(())
+    }
+}
+
+async fn bind(address: &str) -> std::io::Result<TcpListener> {
+    let mut found: Vec<_> = tokio::net::lookup_host(address).await?.collect();
+    found.sort_by_key(SocketAddr::is_ipv6);
+    let address = *found.first().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    // The usual backlog of 128 makes a burst of clients wait seconds for their retransmissions.
+    socket.listen(4096)
+}
+
+/// Waits for Ctrl-C or SIGTERM. On Unix, both are caught from the moment of the call.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok(async move {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+        })
+    }
+    #[cfg(not(unix))]
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+/// A server that is running. Dropping it closes the port without waiting for turns; [`stop`](Self::stop) waits.
+#[derive(Debug)]
+#[must_use = "dropping the handle closes the port"]
+pub struct Running {
+    host: Host,
+    address: SocketAddr,
+    url: String,
+    grace: Duration,
+    close: oneshot::Sender<()>,
+    serving: JoinHandle<()>,
+}
+
+impl Running {
+    /// Where this machine reaches the server, such as `http://127.0.0.1:41241`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The same as a socket address.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The host, for calls that need no network.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// Refuses new turns, lets the running ones finish within the grace, fails the rest, and closes the port.
+    pub async fn stop(self) {
+        self.host.stop(self.grace).await;
+        drop(self.close);
+        let _ = self.serving.await;
+    }
+}

@@ -1,0 +1,111 @@
+//! The options of `a2ad serve`. Each is declared once, and is a flag, a variable and a key of the config file.
+
+use std::{path::PathBuf, time::Duration};
+
+use a2a_host::{bridge::Approvals, types::Version};
+use clap::{Args, ValueEnum, builder::BoolishValueParser};
+
+#[derive(Args)]
+pub struct Serve {
+    /// Read options from a TOML file
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Run CMD once for each turn: the message on its stdin, its stdout as the answer
+    #[arg(long, value_name = "CMD", help_heading = "Agent")]
+    pub exec: Option<String>,
+    /// Serve the Agent Client Protocol agent that CMD starts
+    #[arg(long, value_name = "CMD", help_heading = "Agent")]
+    pub acp: Option<String>,
+    /// Serve DeepSeek Harness. Needs dsh on PATH and DEEPSEEK_API_KEY
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = "Agent")]
+    pub dsh: bool,
+    /// Serve a scripted agent, for testing clients
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = "Agent")]
+    pub demo: bool,
+    /// Where the agent works [default: the current directory]
+    #[arg(long, value_name = "DIR", help_heading = "Agent")]
+    pub cwd: Option<PathBuf>,
+
+    /// What to do when the agent asks to use a tool: ask, deny or allow [default: ask]
+    #[arg(long, value_name = "POLICY", help_heading = "ACP and dsh")]
+    pub approvals: Option<Approvals>,
+    /// How long an approval waits before it is rejected [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "ACP and dsh")]
+    pub approval_timeout: Option<Duration>,
+    /// The model's provider
+    #[arg(long, value_name = "NAME", help_heading = "ACP and dsh")]
+    pub provider: Option<String>,
+    /// The model
+    #[arg(long, value_name = "NAME", help_heading = "ACP and dsh")]
+    pub model: Option<String>,
+    /// A preset of dsh, or a mode of another agent
+    #[arg(long, value_name = "NAME", help_heading = "ACP and dsh")]
+    pub preset: Option<String>,
+    /// A patch file for dsh. Can be repeated
+    #[arg(long, value_name = "FILE", help_heading = "ACP and dsh")]
+    pub dsh_patch: Vec<PathBuf>,
+    /// How long an idle session stays open [default: 15m]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "ACP and dsh")]
+    pub session_idle: Option<Duration>,
+
+    /// The name on the card [default: the agent's]
+    #[arg(long, value_name = "TEXT", help_heading = "Card")]
+    pub name: Option<String>,
+    /// The description on the card [default: the agent's]
+    #[arg(long, value_name = "TEXT", help_heading = "Card")]
+    pub description: Option<String>,
+    /// The address at which clients reach the server, if it is behind a proxy
+    #[arg(long, value_name = "URL", help_heading = "Card")]
+    pub public_url: Option<String>,
+
+    /// Where to listen. Port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:41241", help_heading = "Network")]
+    pub listen: String,
+    /// `none` lets anyone who can reach the port use the agent. Needed to listen beyond loopback
+    #[arg(long, ignore_case = true, help_heading = "Network")]
+    pub auth: Option<Auth>,
+    /// Where JSON-RPC is served, besides /
+    #[arg(long, value_name = "PATH", default_value = "/a2a", help_heading = "Network")]
+    pub base_path: String,
+    /// A host name by which clients may call. Can be repeated
+    #[arg(long, value_name = "HOST", value_delimiter = ',', help_heading = "Network")]
+    pub allow_host: Vec<String>,
+    /// A web origin whose pages may call. Can be repeated
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',', help_heading = "Network")]
+    pub allow_origin: Vec<String>,
+    /// The versions of A2A to serve
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "1.0,0.3", help_heading = "Network")]
+    pub versions: Vec<Version>,
+    /// How often a stream gets a comment that keeps it open. 0 turns them off [default: 15s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Network")]
+    pub keep_alive: Option<Duration>,
+
+    /// `memory` or `redb:PATH` [default: a redb file in the user's state directory, named after the agent]
+    #[arg(long, value_name = "URL", help_heading = "Tasks")]
+    pub store: Option<String>,
+    /// How long a task is kept after its last change, such as 30d [default: for ever]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tasks")]
+    pub retention: Option<Duration>,
+    /// How long a turn may run [default: 1h]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tasks")]
+    pub turn_deadline: Option<Duration>,
+    /// How long running turns have to finish when the server is stopped [default: 5s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Tasks")]
+    pub shutdown_grace: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Auth {
+    None,
+}
+
+/// The options that choose the agent.
+pub const AGENTS: [&str; 4] = ["exec", "acp", "dsh", "demo"];
+
+/// Zero could mean "at once" or "never", and the wrong guess would lose tasks.
+fn duration(text: &str) -> Result<Duration, String> {
+    const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
+    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if duration.is_zero() { Err("must be more than zero, such as 90s or 7d".into()) } else { Ok(duration.min(CENTURY)) }
+}

@@ -1,0 +1,114 @@
+//! `a2ad serve`: from options to a running server.
+
+use std::{io::Write, path::PathBuf};
+
+use a2a_host::{
+    BoxError, Demo, Limits, Server,
+    bridge::{AcpAgent, AcpOptions, CommandAgent, Dsh, Program},
+    http, stop_signal, store,
+};
+use etcetera::BaseStrategy;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::options::{Auth, Serve};
+
+pub async fn run(options: Serve) -> Result<(), BoxError> {
+    check_exposure(&options).await?;
+    // Each stream holds a descriptor, and the usual soft limit is 1,024.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.map(|most| most.min(1 << 20)), ..files });
+
+    let server = configure(agent(&options).await?, options).await?;
+    let signal = stop_signal()?;
+    let server = server.start().await?;
+    // A closed stdout is no reason to stop serving.
+    let _ = writeln!(std::io::stdout(), "listening on {}", server.url());
+    signal.await;
+    tracing::info!("stopping; signal again to stop at once");
+    tokio::select! {
+        () = server.stop() => Ok(()),
+        () = stop_signal()? => Err("stopped before every turn had ended".into()),
+    }
+}
+
+async fn check_exposure(options: &Serve) -> Result<(), BoxError> {
+    let listen = &options.listen;
+    let found = tokio::net::lookup_host(listen).await;
+    let mut found = found.map_err(|error| format!("cannot listen on {listen}: {error}; expected HOST:PORT"))?;
+    if options.auth == Some(Auth::None) || found.all(|address| address.ip().is_loopback()) {
+        return Ok(());
+    }
+    Err(format!("anyone who can reach {listen} could use the agent; if that is what you want, add --auth none").into())
+}
+
+async fn agent(options: &Serve) -> Result<Server, BoxError> {
+    let in_cwd = |program: Program| options.cwd.iter().try_fold(program, Program::cwd);
+    let mut acp = AcpOptions::default();
+    acp.approvals = options.approvals.unwrap_or(acp.approvals);
+    acp.approval_timeout = options.approval_timeout.unwrap_or(acp.approval_timeout);
+    acp.idle_timeout = options.session_idle.unwrap_or(acp.idle_timeout);
+    let (provider, model, preset) = (options.provider.clone(), options.model.clone(), options.preset.clone());
+    let chooses = provider.is_some() || model.is_some() || preset.is_some();
+
+    match (&options.exec, &options.acp, options.dsh, options.demo) {
+        (None, None, false, false) => Err("choose an agent: --exec CMD, --acp CMD, --dsh or --demo".into()),
+        (_, _, false, _) if !options.dsh_patch.is_empty() => Err("--dsh-patch needs --dsh".into()),
+        (_, None, false, _) if chooses => Err("--provider, --model and --preset need --acp or --dsh".into()),
+        (Some(command), None, false, false) => Ok(Server::new(CommandAgent::new(in_cwd(Program::parse(command)?)?))),
+        (None, Some(command), false, false) => {
+            acp.mode = preset;
+            acp.model = match (provider, model) {
+                (Some(provider), Some(model)) => Some(format!("{provider}/{model}")),
+                (Some(_), None) => return Err("--provider needs --model".into()),
+                (None, model) => model,
+            };
+            Ok(Server::new(AcpAgent::start(in_cwd(Program::parse(command)?)?, acp).await?))
+        }
+        (None, None, true, false) => {
+            let mut dsh = Dsh::find(state_folder()?.join("dsh"))?;
+            dsh.program = in_cwd(dsh.program)?;
+            (dsh.provider, dsh.model, dsh.preset, dsh.patches) = (provider, model, preset, options.dsh_patch.clone());
+            Ok(Server::new(dsh.start(acp).await?))
+        }
+        (None, None, false, true) => Ok(Server::new(Demo)),
+        _ => Err("choose only one of --exec, --acp, --dsh and --demo".into()),
+    }
+}
+
+async fn configure(mut server: Server, options: Serve) -> Result<Server, BoxError> {
+    server = options.name.as_deref().into_iter().fold(server, Server::name);
+    server = options.description.as_deref().into_iter().fold(server, Server::description);
+    server = options.retention.into_iter().fold(server, Server::retention);
+    server = options.shutdown_grace.into_iter().fold(server, Server::grace);
+
+    let mut limits = Limits::default();
+    limits.turn_deadline = options.turn_deadline.unwrap_or(limits.turn_deadline);
+
+    let mut http = http::Options::default();
+    http.base_path = options.base_path;
+    http.public_url = options.public_url;
+    http.allowed_hosts = options.allow_host;
+    http.allowed_origins = options.allow_origin;
+    http.versions = options.versions;
+    http.keep_alive = options.keep_alive.or(http.keep_alive);
+
+    let store = match options.store {
+        Some(url) => url,
+        None => {
+            let path = state_folder()?.join(format!("{}.redb", file_name(&server.profile().name)));
+            format!("redb:{}", path.to_str().ok_or("the state directory's path is not UTF-8; give --store")?)
+        }
+    };
+    Ok(server.listen(options.listen).limits(limits).http(http).store(store::open(&store).await?))
+}
+
+fn state_folder() -> Result<PathBuf, BoxError> {
+    let folders = etcetera::choose_base_strategy().map_err(|_| "there is no home directory; give --store")?;
+    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("a2ad"))
+}
+
+/// The name with nothing in it that means something in a path.
+fn file_name(name: &str) -> String {
+    let plain = name.chars().take(50).map(|letter| if letter.is_alphanumeric() { letter } else { '-' });
+    plain.collect::<String>().to_lowercase()
+}
