@@ -1,0 +1,12 @@
+//! Black-box tests of the built `a2ad`. Those that need more than Rust are ignored by `cargo test`;
+//! `cargo xtask test` installs what they need and runs them.
+
+mod acp;
+mod coding_agents;
+mod command;
+mod config;
+mod durability;
+mod readme;
+mod sdk;
+mod support;
+mod wire;

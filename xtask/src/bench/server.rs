@@ -1,0 +1,47 @@
+use std::{net::SocketAddr, process::Stdio, time::Duration};
+
+use anyhow::{Context, Result};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+use crate::shell::repo;
+
+/// The release build of `a2ad`, on core 0, in a folder of its own.
+pub struct Server {
+    pub address: SocketAddr,
+    child: Child,
+    _folder: tempfile::TempDir,
+}
+
+impl Server {
+    pub async fn start(args: &[&str]) -> Result<Self> {
+        // Not the system's temporary folder, which may be in memory and sync for free.
+        let folder = tempfile::tempdir_in(repo("target"))?;
+        let mut command = Command::new("taskset");
+        command.args(["--cpu-list", "0"]).arg(repo("target/release/a2ad")).args(["serve", "--listen", "127.0.0.1:0"]);
+        let mut child = command.args(args).current_dir(&folder).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let line = BufReader::new(child.stdout.take().context("no stdout")?).lines().next_line().await?;
+        let address = line.context("a2ad did not start")?.trim_start_matches("listening on http://").parse()?;
+        Ok(Self { address, child, _folder: folder })
+    }
+
+    fn proc(&self, file: &str) -> Result<String> {
+        Ok(std::fs::read_to_string(format!("/proc/{}/{file}", self.child.id().context("a2ad has ended")?))?)
+    }
+
+    /// User and system time of the server's own threads, not of its children.
+    pub fn cpu(&self) -> Result<Duration> {
+        let stat = self.proc("stat")?;
+        let times = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
+        let hundredths: u64 = times.map(str::parse::<u64>).sum::<Result<_, _>>()?;
+        Ok(Duration::from_millis(hundredths * 10))
+    }
+
+    pub fn peak_kib(&self) -> Result<u64> {
+        let status = self.proc("status")?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
+        Ok(line.trim().trim_end_matches(" kB").parse()?)
+    }
+}

@@ -1,0 +1,31 @@
+//! `cargo xtask`: the project's chores.
+
+mod bench;
+mod check;
+mod shell;
+mod tools;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what the tests need, and run all of them
+    Test {
+        /// Passed to the test binaries, such as a filter
+        #[arg(allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
+    /// Check formatting, clippy and rustdoc, and lint the Python and JavaScript
+    Lint,
+    /// Measure the release build of a2ad (Linux)
+    Bench(bench::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Test { args } => check::test(&args),
+        Task::Lint => check::lint(),
+        Task::Bench(options) => bench::run(&options),
+    }
+}
