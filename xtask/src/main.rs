@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod conformance;
 mod shell;
 mod tools;
 
@@ -18,6 +19,8 @@ enum Task {
     },
     /// Check formatting, clippy and rustdoc, and lint the Python and JavaScript
     Lint,
+    /// Test an A2A server against the specification: this project's, or any other
+    Conformance(conformance::Options),
     /// Measure the release build of a2ad (Linux)
     Bench(bench::Options),
 }
@@ -26,6 +29,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test { args } => check::test(&args),
         Task::Lint => check::lint(),
+        Task::Conformance(options) => conformance::run(options),
         Task::Bench(options) => bench::run(&options),
     }
 }

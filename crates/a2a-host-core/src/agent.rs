@@ -2,7 +2,7 @@
 
 use a2a_host_types::{
     Str,
-    v1::{AgentProvider, AgentSkill, Message, Part},
+    v1::{AgentExtension, AgentProvider, AgentSkill, Message, Part, SecurityScheme},
 };
 use futures_util::future::BoxFuture;
 
@@ -114,6 +114,10 @@ pub struct Profile {
     pub input_modes: Vec<Str>,
     /// The media types that it gives.
     pub output_modes: Vec<Str>,
+    /// The extensions of the protocol that it has. A send that does not activate a required one is refused.
+    pub extensions: Vec<AgentExtension>,
+    /// The ways to authenticate, by name, of which a request needs one. The host only advertises them.
+    pub security: Vec<(Str, SecurityScheme)>,
     /// Whether it keeps state per context. If so, the turns of one context run one at a time, in arrival order.
     pub per_context: bool,
 }
@@ -128,6 +132,8 @@ impl Default for Profile {
             skills: Vec::new(),
             input_modes: vec!["text/plain".into(), "*/*".into()],
             output_modes: vec!["text/plain".into()],
+            extensions: Vec::new(),
+            security: Vec::new(),
             per_context: false,
         }
     }

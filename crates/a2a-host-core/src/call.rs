@@ -1,4 +1,4 @@
-use a2a_host_types::{Error, ErrorKind, Str};
+use a2a_host_types::{Error, ErrorKind, Str, Version};
 use serde::{Deserialize, Serialize};
 
 /// Whose tasks a request may see. The default is the one anonymous caller.
@@ -29,16 +29,35 @@ impl Caller {
 }
 
 /// What a binding knows of a request beyond its parameters.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Call {
     /// Who is calling.
     pub caller: Caller,
+    /// The version that the client speaks, which its webhooks will be told in too.
+    pub version: Version,
+    /// The extensions that the client asks for and the agent has. See [`Host::activate`](crate::Host::activate).
+    pub extensions: Vec<Str>,
+    /// The number of the last event that a subscriber saw before it lost its stream.
+    pub last_event: Option<u64>,
+}
+
+impl Call {
+    /// The activated extensions as a header's value, if there are any.
+    pub fn activated(&self) -> Option<String> {
+        (!self.extensions.is_empty()).then(|| self.extensions.iter().map(Str::as_str).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        Caller::default().into()
+    }
 }
 
 impl From<Caller> for Call {
     fn from(caller: Caller) -> Self {
-        Self { caller }
+        Self { caller, version: Version::V1, extensions: Vec::new(), last_event: None }
     }
 }
 

@@ -9,12 +9,12 @@ use std::{
 
 use a2a_host_types::{
     Error, ErrorKind,
-    v1::{StreamResponse, TaskState},
+    v1::{StreamResponse, Task, TaskState},
 };
 use futures_util::Stream;
 use slab::Slab;
 
-use crate::{Event, live::Live};
+use crate::{Event, Limits, lifecycle::Record, live::Live, replay::Replay};
 
 /// When a stream ends.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +38,8 @@ impl Until {
 #[derive(Default)]
 pub(crate) struct Feed {
     readers: Slab<Reader>,
+    /// Kept from the first reader on, since nobody else has an event to come back to.
+    replay: Option<Box<Replay>>,
 }
 
 struct Reader {
@@ -58,6 +60,13 @@ impl Reader {
         }
     }
 
+    fn push(&mut self, event: &Arc<Event>) {
+        self.backlog += event.weight;
+        self.queue.push_back(event.clone());
+        self.end = self.until.reached(&event.response).then_some(Ok(()));
+        self.wake();
+    }
+
     fn cut_off(&mut self, limit: usize) {
         let why = format!("The stream was read too slowly and fell over {limit} bytes behind; subscribe again");
         (self.queue, self.backlog) = (VecDeque::new(), 0);
@@ -67,25 +76,22 @@ impl Reader {
 }
 
 impl Feed {
-    pub(crate) fn publish(&mut self, seq: u64, response: StreamResponse, limit: usize) {
-        if self.readers.is_empty() {
+    pub(crate) fn publish(&mut self, seq: u64, response: StreamResponse, limits: &Limits) {
+        if self.readers.is_empty() && self.replay.is_none() {
             return;
         }
-        let event = Arc::new(Event::new(seq, response));
+        let (event, limit) = (Arc::new(Event::new(seq, response)), limits.reader_backlog);
         for (_, reader) in self.readers.iter_mut().filter(|(_, reader)| reader.end.is_none()) {
-            if reader.backlog > limit {
-                reader.cut_off(limit);
-                continue;
-            }
-            reader.backlog += event.weight;
-            reader.queue.push_back(event.clone());
-            reader.end = reader.until.reached(&event.response).then_some(Ok(()));
-            reader.wake();
+            if reader.backlog > limit { reader.cut_off(limit) } else { reader.push(&event) }
+        }
+        if let Some(replay) = &mut self.replay {
+            replay.push(event, limits.replay_bytes);
         }
     }
 
     /// Ends every open stream with an error, after what it has queued.
     pub(crate) fn fail(&mut self, error: &Error) {
+        self.replay = None;
         for (_, reader) in &mut self.readers {
             reader.end.get_or_insert_with(|| Err(error.clone()));
             reader.wake();
@@ -103,8 +109,23 @@ impl Feed {
         }
     }
 
-    /// Adds a reader, whose stream is `first` and then every event published from now on.
-    pub(crate) fn subscribe(&mut self, live: &Arc<Live>, first: Event, until: Until) -> Subscription {
+    /// Adds a reader, whose stream is `first`, which shows `now`, and then every event published from now on.
+    pub(crate) fn subscribe(&mut self, live: &Arc<Live>, now: &Record, first: Arc<Task>, until: Until) -> Subscription {
+        self.replay.get_or_insert_with(|| Box::new(Replay::new(now)));
+        self.add(live, Event::new(now.seq, StreamResponse::Task(first)), until)
+    }
+
+    /// Adds a reader that starts with the task as it was at event `seen`, if all the later events are still held.
+    pub(crate) fn resume(&mut self, live: &Arc<Live>, now: &Record, seen: u64) -> Option<Subscription> {
+        let (then, missed) = self.replay.as_ref()?.since(seen, now)?;
+        let subscription = self.add(live, Event::new(seen, StreamResponse::Task(Arc::new(then))), Until::Terminal);
+        if let Some((_, reader)) = subscription.source {
+            missed.iter().for_each(|event| self.readers[reader].push(event));
+        }
+        Some(subscription)
+    }
+
+    fn add(&mut self, live: &Arc<Live>, first: Event, until: Until) -> Subscription {
         if until.reached(&first.response) {
             return Subscription::of(first);
         }

@@ -24,6 +24,8 @@ mod lanes;
 mod lifecycle;
 mod limits;
 mod live;
+pub mod push;
+mod replay;
 pub mod store;
 mod turn;
 

@@ -10,6 +10,8 @@ use a2a_host_types::{
     },
 };
 
+use crate::push::Outbox;
+
 /// A task as it is stored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -25,6 +27,8 @@ pub struct Record {
     pub direct: bool,
     /// Roughly the bytes that the task takes in memory.
     pub size: usize,
+    /// Its webhooks and what they have yet to be told, if it has any.
+    pub outbox: Option<Arc<Outbox>>,
 }
 
 /// New output: an artifact, or parts to add to one.
@@ -75,7 +79,8 @@ impl Record {
         const BARE_TASK: usize = 512;
         let status = TaskStatus { state: TaskState::Submitted, message: None, timestamp: Some(to_millis(now)) };
         let task = Arc::new(Task { id, context_id, status, history: Vec::with_capacity(1), ..Task::default() });
-        let mut record = Self { task, seq: 1, changed: now, running: true, direct: false, size: BARE_TASK };
+        let mut record =
+            Self { task, seq: 1, changed: now, running: true, direct: false, size: BARE_TASK, outbox: None };
         record.remember(record.address(message, Role::User));
         record
     }
@@ -87,11 +92,14 @@ impl Record {
 
     /// Whether the server still has work to do for the task. A store never drops such a task.
     pub fn is_busy(&self) -> bool {
-        self.running
+        self.running || self.outbox.as_ref().is_some_and(|outbox| outbox.has_pending())
     }
 
     /// Adds output to the task.
     pub fn put(&mut self, Chunk { artifact, append }: &Chunk) {
+        if let Some(outbox) = &mut self.outbox {
+            Arc::make_mut(outbox).touch(&artifact.artifact_id);
+        }
         let task = Arc::make_mut(&mut self.task);
         let before = task.artifacts.iter().rfind(|known| known.artifact_id == artifact.artifact_id);
         let (kept, freed) = match before {
@@ -142,6 +150,9 @@ impl Record {
         if let Some(new) = &metadata {
             task.metadata = Some(task.metadata.as_ref().map_or_else(|| new.clone(), |old| old.merged(new)));
         }
+        if let Some(outbox) = &mut self.outbox {
+            Arc::make_mut(outbox).post(self.seq, &task.status, &metadata, self.direct);
+        }
         Ok(self.status_update(self.task.status.clone(), metadata))
     }
 
@@ -184,7 +195,7 @@ impl Record {
         self.status_update(status, metadata)
     }
 
-    fn status_update(&self, status: TaskStatus, metadata: Option<Metadata>) -> StreamResponse {
+    pub(crate) fn status_update(&self, status: TaskStatus, metadata: Option<Metadata>) -> StreamResponse {
         let (task_id, context_id) = (self.task.id.clone(), self.task.context_id.clone());
         StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status, metadata })
     }

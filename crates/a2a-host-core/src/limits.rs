@@ -21,6 +21,14 @@ pub struct Limits {
     /// Bytes of events that may wait for one reader. 512 MiB. A reader that takes nothing for ten seconds is held
     /// to a sixty-fourth of this.
     pub reader_backlog: usize,
+    /// Bytes of a task's latest events that are held for subscribers who come back. 1 MiB, about 3,000 small chunks.
+    pub replay_bytes: usize,
+    /// Webhooks of one task. 16.
+    pub webhooks: usize,
+    /// Webhooks with undelivered notifications, over all tasks. Past this, new webhooks are refused. 10,000.
+    pub waiting_webhooks: usize,
+    /// How long after its state change a notification is still tried again. One hour.
+    pub push_patience: Duration,
 }
 
 impl Default for Limits {
@@ -34,6 +42,10 @@ impl Default for Limits {
             parts: 1000,
             id_bytes: 256,
             reader_backlog: 512 << 20,
+            replay_bytes: 1 << 20,
+            webhooks: 16,
+            waiting_webhooks: 10_000,
+            push_patience: Duration::from_secs(3600),
         }
     }
 }

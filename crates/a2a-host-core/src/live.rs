@@ -18,6 +18,7 @@ use crate::{
     host::Shared,
     lanes::Asking,
     lifecycle::{Chunk, Command, Record},
+    push,
 };
 
 pub(crate) const LOST_TURN: &str = "The server stopped while this task was running.";
@@ -45,6 +46,8 @@ pub(crate) struct State {
     /// Blocking sends, which get the task when it next settles.
     pub waiters: Vec<oneshot::Sender<Result<Record, Error>>>,
     pub turn: Option<TurnState>,
+    /// The webhooks that have a task delivering to them.
+    pub couriers: Vec<Str>,
 }
 
 #[derive(Default)]
@@ -106,7 +109,7 @@ impl State {
                 _ => self.unsaved.push(Chunk { artifact: update.artifact.clone(), append: update.append }),
             }
         }
-        self.feed.publish(self.record.seq, event, host.limits.reader_backlog);
+        self.feed.publish(self.record.seq, event, &host.limits);
         Ok(())
     }
 
@@ -130,6 +133,7 @@ impl Live {
             feed: Feed::default(),
             waiters: Vec::new(),
             turn: None,
+            couriers: Vec::new(),
         };
         let (gate, questions) = Default::default();
         Self { key, host, state: Mutex::new(state), gate, questions, changed: Notify::new() }
@@ -213,7 +217,7 @@ impl Live {
             // Which chunks the store has is now unknown, so it gets the whole task.
             Err(error) if error.is_stale() => {
                 if gate.reload().await.is_ok() && self.state.lock().turn.is_some() {
-                    let _ = gate.rewrite().await;
+                    let _ = gate.edit(|_| Ok(())).await;
                 }
             }
             Err(error) => {
@@ -249,7 +253,9 @@ impl Gate<'_> {
         if lost {
             self.change(Command::fail(LOST_TURN), |_| ()).await?;
         }
-        Ok(self.live.state.lock().stored > 0)
+        let mut state = self.live.state.lock();
+        push::dispatch(self.live, &mut state);
+        Ok(state.stored > 0)
     }
 
     /// [`load`](Self::load), for a task that a client names.
@@ -291,12 +297,13 @@ impl Gate<'_> {
         self.save(|record| record.step(command, now).map(Some), then).await
     }
 
-    async fn rewrite(&self) -> Result<Option<()>, Error> {
-        let renumber = |record: &mut Record| {
+    /// [`change`](Self::change), for an edit that is no event.
+    pub(crate) async fn edit(&self, edit: impl FnOnce(&mut Record) -> Result<(), Error>) -> Result<Option<()>, Error> {
+        let renumbered = |record: &mut Record| {
             record.seq += 1;
-            Ok(None)
+            edit(record).map(|()| None)
         };
-        self.save(renumber, |_| ()).await
+        self.save(renumbered, |_| ()).await
     }
 
     /// [`change`](Self::change), for any edit of the record.
@@ -319,7 +326,9 @@ impl Gate<'_> {
             state.frozen = false;
             saved.map(|()| {
                 state.adopt(next, event, host);
-                then(&mut state)
+                let done = then(&mut state);
+                push::dispatch(self.live, &mut state);
+                done
             })
         };
         self.live.changed.notify_waiters();
@@ -339,7 +348,7 @@ impl State {
             self.turn = None;
         }
         let Some(event) = event else { return };
-        self.feed.publish(self.record.seq, event, host.limits.reader_backlog);
+        self.feed.publish(self.record.seq, event, &host.limits);
         if self.record.task.status.state.is_settled() {
             for waiter in self.waiters.drain(..) {
                 let _ = waiter.send(Ok(self.record.clone()));

@@ -32,6 +32,7 @@ pub struct Turn {
 pub(crate) struct Request {
     pub metadata: Option<Metadata>,
     pub output_modes: Vec<Str>,
+    pub extensions: Vec<Str>,
 }
 
 fn over() -> Error {
@@ -72,6 +73,11 @@ impl Turn {
     /// The media types that the client can use. Empty if it did not say.
     pub fn accepted_output_modes(&self) -> &[Str] {
         &self.request.output_modes
+    }
+
+    /// The URIs of the agent's [extensions](crate::Profile::extensions) that the request activates.
+    pub fn extensions(&self) -> &[Str] {
+        &self.request.extensions
     }
 
     /// Waits until the turn is over: canceled, past its deadline, or ended by the server's stop.

@@ -14,7 +14,7 @@ use crate::{InvalidOptions, Options};
 pub(crate) struct Guard {
     hosts: Vec<String>,
     addresses: bool,
-    origins: Vec<String>,
+    pub origins: Vec<String>,
 }
 
 /// The host and port that the request was sent to.

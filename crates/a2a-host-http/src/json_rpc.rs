@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use a2a_host_core::{Event, Reply};
-use a2a_host_types::{Error, ErrorKind, Method, Version, json, v0_3, v1::StreamResponse};
+use a2a_host_types::{Error, ErrorKind, Method, Version, json, v0_3};
 use axum::{
     body::Body,
     extract::{Request, State},
     http::{StatusCode, request::Parts},
     response::Response,
 };
-use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -49,7 +48,7 @@ pub(crate) async fn serve(State(site): State<Arc<Site>>, request: Request) -> Re
 
 /// Sets `id` as soon as it is known, so that an error can carry it.
 async fn call(site: &Site, request: Parts, body: Body, id: &mut String) -> Result<Response, Error> {
-    let call = site.admit(&request)?;
+    let caller = site.admit(&request)?;
     let body = body::read(&request, body, site.options.body_limit).await?;
     let (name, params) = open(json::check(&body)?, id)?;
     let (method, version) = dialect(site, &request, &name)?;
@@ -57,9 +56,9 @@ async fn call(site: &Site, request: Parts, body: Body, id: &mut String) -> Resul
         Version::V1 => method.parse(params)?,
         Version::V0_3 => v0_3::parse_params(method, params)?,
     };
-    // A send can wait for hours, and these hold the connection's read buffer.
-    drop((request, body));
-    Ok(match site.host.handle(&call, operation).await? {
+    drop(body);
+    let call = site.call(&request, caller, version);
+    let response = match site.handle(request, &call, operation).await? {
         Reply::Stream(events) => sse::respond(events, Events { id: std::mem::take(id), version }, site),
         Reply::One(result) => {
             let mut out = Vec::with_capacity(1024);
@@ -71,7 +70,8 @@ async fn call(site: &Site, request: Parts, body: Body, id: &mut String) -> Resul
             out.push(b'}');
             reply::json(out)
         }
-    })
+    };
+    Ok(reply::with_extensions(response, &call))
 }
 
 /// Reads the envelope, and returns the method's name and its parameters.
@@ -140,9 +140,7 @@ impl Format for Events {
         begin(out, &self.id, "result");
         out.extend_from_slice(match self.version {
             Version::V1 => sse::json_1_0(event),
-            // Whether an interrupted state ends the stream differs between a send and a subscription.
-            Version::V0_3 if last => event.encoded("json 0.3, final", |response| encode_0_3(response, true)),
-            Version::V0_3 => event.encoded("json 0.3", |response| encode_0_3(response, false)),
+            Version::V0_3 => sse::json_0_3(event, last, ["json 0.3", "json 0.3, final"], v0_3::Event::new),
         });
         out.push(b'}');
     }
@@ -150,12 +148,4 @@ impl Format for Events {
     fn error(&self, error: &Error) -> Vec<u8> {
         failure(&self.id, error)
     }
-}
-
-fn encode_0_3(response: &StreamResponse, last: bool) -> Bytes {
-    let mut event = v0_3::Event::from(response.clone());
-    if let v0_3::Event::StatusUpdate(update) = &mut event {
-        update.r#final = last;
-    }
-    json::to_vec(&event).into()
 }

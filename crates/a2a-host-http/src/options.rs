@@ -21,6 +21,15 @@ pub struct Options {
     pub allowed_origins: Vec<String>,
     /// The versions of A2A that are served. The default is both.
     pub versions: Vec<Version>,
+    /// Whether REST is served, under `rest` in the base path. The default is yes.
+    pub rest: bool,
+    /// Whether the card lists gRPC at the server's own host and port. Set it if you serve gRPC there.
+    pub grpc: bool,
+    /// The tenant that the card tells clients to name. Requests may name others.
+    pub tenant: String,
+    /// Signs the card. Its public key is served at `/.well-known/jwks.json`.
+    #[cfg(feature = "signing")]
+    pub signer: Option<a2a_host_types::signing::CardSigner>,
     /// How often a silent stream gets a comment, so that proxies keep it open. The default is 15 seconds.
     pub keep_alive: Option<Duration>,
     /// The most bytes in a request's body. The default is 16 MiB.
@@ -36,6 +45,11 @@ impl Default for Options {
             allow_addresses: false,
             allowed_origins: Vec::new(),
             versions: vec![Version::V1, Version::V0_3],
+            rest: true,
+            grpc: false,
+            tenant: String::new(),
+            #[cfg(feature = "signing")]
+            signer: None,
             keep_alive: Some(Duration::from_secs(15)),
             body_limit: 16 << 20,
         }

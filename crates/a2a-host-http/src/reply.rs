@@ -1,4 +1,5 @@
-use a2a_host_types::{Error, json};
+use a2a_host_core::Call;
+use a2a_host_types::{Error, ErrorKind, json};
 use axum::{
     body::Body,
     http::{HeaderValue, StatusCode, header},
@@ -18,6 +19,17 @@ pub(crate) fn with_status(mut response: Response, error: &Error) -> Response {
     *response.status_mut() = StatusCode::from_u16(error.kind().http_status()).expect("the table holds statuses");
     if error.kind().is_retryable() {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    if error.kind() == ErrorKind::Unauthenticated {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
+
+/// Tells the client which extensions were activated.
+pub(crate) fn with_extensions(mut response: Response, call: &Call) -> Response {
+    if let Some(Ok(list)) = call.activated().map(TryInto::try_into) {
+        response.headers_mut().insert(call.version.extensions_header(), list);
     }
     response
 }

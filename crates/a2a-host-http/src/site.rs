@@ -1,32 +1,45 @@
 //! What every route needs: the host, the checked options, and the reading of a request's headers.
 
-use std::time::SystemTime;
+use std::{sync::Arc, time::SystemTime};
 
-use a2a_host_core::{Call, Caller, Host};
-use a2a_host_types::{Error, ErrorKind, Version};
+use a2a_host_core::{Call, Caller, Host, Reply};
+use a2a_host_types::{Error, ErrorKind, Request, Response, Version};
 use axum::{
+    Router,
     extract::OriginalUri,
-    http::{HeaderName, request::Parts},
+    http::{HeaderName, Method, header, request::Parts},
+    routing::{any, post},
 };
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use crate::{
-    InvalidOptions, Options,
+    InvalidOptions, Options, card,
     guard::{self, Guard},
+    json_rpc, rest,
 };
 
-pub(crate) const A2A_VERSION: HeaderName = HeaderName::from_static("a2a-version");
+const A2A_VERSION: HeaderName = HeaderName::from_static("a2a-version");
+const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
-pub(crate) struct Site {
-    pub host: Host,
-    pub options: Options,
-    pub guard: Guard,
+const EXTENSIONS: [HeaderName; 2] = [
+    HeaderName::from_static(Version::V1.extensions_header()),
+    HeaderName::from_static(Version::V0_3.extensions_header()),
+];
+
+/// A host with the options that it is served under. Another binding on the same port uses it to check requests, and to
+/// complete cards, as the routes do.
+pub struct Site {
+    pub(crate) host: Host,
+    pub(crate) options: Options,
+    guard: Guard,
     /// The base path, with no final slash.
-    pub base: String,
-    pub started: SystemTime,
+    pub(crate) base: String,
+    pub(crate) started: SystemTime,
 }
 
 impl Site {
-    pub(crate) fn new(host: Host, options: Options) -> Result<Self, InvalidOptions> {
+    /// Checks the options.
+    pub fn new(host: Host, options: Options) -> Result<Arc<Self>, InvalidOptions> {
         let segments: Vec<_> = options.base_path.split('/').filter(|segment| !segment.is_empty()).collect();
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte);
         if !segments.iter().all(|segment| segment.bytes().all(plain) && !segment.starts_with('.')) {
@@ -38,14 +51,70 @@ impl Site {
         if options.versions.is_empty() {
             return Err(InvalidOptions("at least one version of A2A must be served".into()));
         }
+        // The card shows the address that the request names, and a signature must not vouch for a stranger's.
+        #[cfg(feature = "signing")]
+        if options.signer.is_some()
+            && options.public_url.is_none()
+            && (options.allow_addresses || options.allowed_hosts.iter().any(|host| host == "*"))
+        {
+            return Err(InvalidOptions("a signed card that is served beyond loopback needs a public URL".into()));
+        }
         let base = segments.iter().flat_map(|segment| ["/", segment]).collect();
-        Ok(Self { host, guard: Guard::new(&options)?, options, base, started: SystemTime::now() })
+        Ok(Arc::new(Self { host, guard: Guard::new(&options)?, options, base, started: SystemTime::now() }))
+    }
+
+    /// The routes.
+    pub fn router<S: Clone + Send + Sync + 'static>(self: Arc<Self>) -> Router<S> {
+        let mut router = card::routes(&self).route("/", post(json_rpc::serve));
+        if !self.base.is_empty() {
+            // Both spellings, since many clients do not follow a redirect of a POST.
+            router = router.route(&self.base, post(json_rpc::serve));
+            router = router.route(&format!("{}/", self.base), post(json_rpc::serve));
+        }
+        if self.options.rest {
+            router = router.route(&format!("{}{}/{{*path}}", self.base, rest::PREFIX), any(rest::serve));
+        }
+        if !self.options.allowed_origins.is_empty() {
+            let origins = AllowOrigin::list(self.guard.origins.iter().filter_map(|origin| origin.parse().ok()));
+            let readable = [&EXTENSIONS[..], &[header::RETRY_AFTER]].concat();
+            let cors = CorsLayer::new().allow_origin(origins).allow_headers(AllowHeaders::mirror_request());
+            router =
+                router.layer(cors.allow_methods([Method::GET, Method::POST, Method::DELETE]).expose_headers(readable));
+        }
+        router.with_state(self)
     }
 
     /// Checks where a request comes from, and reads who sends it.
-    pub(crate) fn admit(&self, request: &Parts) -> Result<Call, Error> {
-        self.guard.check(request)?;
-        Ok(request.extensions.get::<Caller>().cloned().unwrap_or_default().into())
+    pub fn admit(&self, request: &Parts) -> Result<Caller, Error> {
+        self.check_source(request)?;
+        Ok(request.extensions.get::<Caller>().cloned().unwrap_or_default())
+    }
+
+    pub(crate) fn check_source(&self, request: &Parts) -> Result<(), Error> {
+        self.guard.check(request)
+    }
+
+    /// What the host needs to know of a request's headers.
+    pub(crate) fn call(&self, request: &Parts, caller: Caller, version: Version) -> Call {
+        let mut call = Call::from(caller);
+        call.version = version;
+        call.last_event = request.headers.get(LAST_EVENT_ID).and_then(|id| id.to_str().ok()?.parse().ok());
+        for name in EXTENSIONS {
+            let lists = request.headers.get_all(name);
+            lists.iter().filter_map(|list| list.to_str().ok()).for_each(|list| self.host.activate(&mut call, list));
+        }
+        call
+    }
+
+    /// Carries out an operation.
+    pub(crate) async fn handle(&self, request: Parts, call: &Call, operation: Request) -> Result<Reply, Error> {
+        // A send can wait for hours, and the headers hold on to the connection's read buffer.
+        let request = matches!(operation, Request::GetExtendedAgentCard(_)).then(|| Box::new(request));
+        let mut reply = self.host.handle(call, operation).await?;
+        if let (Reply::One(Response::Card(card)), Some(request)) = (&mut reply, request) {
+            self.publish(&request, card);
+        }
+        Ok(reply)
     }
 
     pub(crate) fn serves(&self, version: Version) -> bool {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use a2a_host_core::{Event, Subscription};
-use a2a_host_types::{Error, json};
+use a2a_host_types::{Error, json, v1::StreamResponse};
 use axum::{
     body::Body,
     http::{HeaderName, HeaderValue, header},
@@ -31,6 +31,16 @@ pub(crate) trait Format: Send + Unpin + 'static {
 
 pub(crate) fn json_1_0(event: &Event) -> &Bytes {
     event.encoded("json 1.0", |response| json::to_vec(response).into())
+}
+
+/// Whether an interrupted state is `final` differs between a send and a subscription, so each has a form of its own.
+pub(crate) fn json_0_3<'a, Old: serde::Serialize>(
+    event: &'a Event,
+    last: bool,
+    forms: [&'static str; 2],
+    convert: fn(StreamResponse, bool) -> Old,
+) -> &'a Bytes {
+    event.encoded(forms[usize::from(last)], |response| json::to_vec(&convert(response.clone(), last)).into())
 }
 
 pub(crate) fn respond(events: Subscription, format: impl Format, site: &Site) -> Response {

@@ -90,6 +90,11 @@ error_table! {
 }
 
 impl ErrorKind {
+    /// The first kind for which `matches` holds.
+    pub fn find(matches: impl Fn(Self) -> bool) -> Option<Self> {
+        Self::ALL.iter().copied().find(|&kind| matches(kind))
+    }
+
     /// Whether the same request may succeed later.
     pub fn is_retryable(self) -> bool {
         matches!(self, Self::Overloaded | Self::Unavailable)
@@ -156,6 +161,14 @@ impl Error {
     pub fn to_rest(&self) -> Value {
         let (code, status) = (self.kind().http_status(), self.kind().grpc_status().1);
         json!({"error": {"code": code, "status": status, "message": self.message(), "details": self.details()}})
+    }
+
+    /// The body of a REST response in 0.3, which does not define one. The JavaScript SDK reads `code`, and the Python
+    /// SDK `type`.
+    pub fn to_rest_0_3(&self) -> Value {
+        let mut body = self.to_json_rpc();
+        body["type"] = format!("{:?}Error", self.kind()).into();
+        body
     }
 
     fn details(&self) -> Vec<Value> {

@@ -20,6 +20,8 @@ mod error;
 pub mod json;
 mod operation;
 mod scalar;
+#[cfg(feature = "signing")]
+pub mod signing;
 pub mod v0_3;
 pub mod v1;
 mod version;
@@ -27,5 +29,5 @@ mod version;
 pub use error::{Error, ErrorKind};
 pub use json::{Json, Metadata};
 pub use operation::{Method, Request, Response};
-pub use scalar::{Blob, Str, Text, Timestamp, new_id};
+pub use scalar::{Blob, Str, Text, Timestamp, is_uuid, new_id};
 pub use version::Version;

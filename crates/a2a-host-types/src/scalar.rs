@@ -101,6 +101,11 @@ pub fn new_id() -> Str {
     Str::from(&*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut [0; 36]))
 }
 
+/// Whether an id is a UUID, and so was surely not typed or reused by hand.
+pub fn is_uuid(id: &str) -> bool {
+    uuid::Uuid::try_parse(id).is_ok()
+}
+
 /// Bytes, written as standard base64 and read from either alphabet, padded or not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Blob(pub Bytes);

@@ -23,6 +23,14 @@ impl Version {
             Self::V0_3 => "0.3",
         }
     }
+
+    /// The header, or the key of gRPC metadata, that lists extensions.
+    pub const fn extensions_header(self) -> &'static str {
+        match self {
+            Self::V1 => "a2a-extensions",
+            Self::V0_3 => "x-a2a-extensions",
+        }
+    }
 }
 
 impl FromStr for Version {

@@ -18,16 +18,25 @@
 //! |---|---|
 //! | `redb` | `store::RedbStore`, which keeps tasks in a file |
 //! | `bridge` | `bridge`: agents that are other programs |
+//! | `client` | `client`: calls any A2A server |
+//! | `grpc` | gRPC, on the server's port and in the client |
+//! | `push` | `Server::push`: push notifications |
+//! | `signing` | `http::Options::signer`, and the client's check of a signature |
 
 mod listener;
+mod routes;
 mod server;
 pub mod store;
 
 #[cfg(feature = "bridge")]
 pub use a2a_host_bridge as bridge;
+#[cfg(feature = "client")]
+pub use a2a_host_client as client;
 pub use a2a_host_core::{
     Agent, ArtifactWriter, BoxError, Call, Caller, Demo, Host, HostBuilder, Limits, Outcome, Profile, Turn, text_agent,
 };
+#[cfg(feature = "grpc")]
+pub use a2a_host_grpc as grpc;
 pub use a2a_host_http as http;
 pub use a2a_host_types as types;
 pub use a2a_host_types::v1::{Message, Part};

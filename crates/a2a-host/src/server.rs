@@ -4,14 +4,17 @@ use std::{
     time::Duration,
 };
 
-use axum::{http::StatusCode, routing::get};
+use axum::Router;
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::oneshot,
     task::JoinHandle,
 };
 
-use crate::{Agent, BoxError, Host, HostBuilder, Limits, Profile, http, listener, store::TaskStore};
+use crate::{
+    Agent, BoxError, Caller, Host, HostBuilder, Limits, Profile, http, listener, routes, store::TaskStore,
+    types::v1::AgentCard,
+};
 
 /// Sets up a server. By default it listens on `127.0.0.1:41241` and keeps tasks in memory.
 pub struct Server {
@@ -19,13 +22,16 @@ pub struct Server {
     http: http::Options,
     listen: String,
     grace: Duration,
+    adapt: Box<dyn FnOnce(Router) -> Router + Send>,
 }
 
 impl Server {
     /// A server for `agent`.
     pub fn new(agent: impl Agent) -> Self {
         let (listen, grace) = ("127.0.0.1:41241".into(), Duration::from_secs(5));
-        Self { host: Host::builder(agent), http: http::Options::default(), listen, grace }
+        let mut http = http::Options::default();
+        http.grpc = cfg!(feature = "grpc");
+        Self { host: Host::builder(agent), http, listen, grace, adapt: Box::new(|router| router) }
     }
 
     /// Where to listen, as `HOST:PORT`. Port 0 picks a free one.
@@ -65,9 +71,26 @@ impl Server {
         Self { host: self.host.limits(limits), ..self }
     }
 
-    /// Paths, allowed hosts and the other options of HTTP.
-    pub fn http(self, http: http::Options) -> Self {
-        Self { http, ..self }
+    /// Changes the bindings, the paths, the allowed hosts and the other options of HTTP.
+    pub fn http(mut self, change: impl FnOnce(&mut http::Options)) -> Self {
+        change(&mut self.http);
+        self
+    }
+
+    /// Turns push notifications on, for the webhooks that `policy` lets the server call.
+    #[cfg(feature = "push")]
+    pub fn push(self, policy: &http::push::Policy) -> Result<Self, BoxError> {
+        Ok(Self { host: self.host.notifier(http::push::Webhooks::new(policy)?), ..self })
+    }
+
+    /// Offers an extended card, which `extend` makes from the public one. Anonymous callers do not get it.
+    pub fn extended_card(self, extend: impl Fn(&Caller, &mut AgentCard) + Send + Sync + 'static) -> Self {
+        Self { host: self.host.extended_card(extend), ..self }
+    }
+
+    /// Adds routes or layers of your own. A layer that puts a [`Caller`] in each request's extensions tells callers apart.
+    pub fn router(self, adapt: impl FnOnce(Router) -> Router + Send + 'static) -> Self {
+        Self { adapt: Box::new(|router| adapt((self.adapt)(router))), ..self }
     }
 
     /// How long running turns have to finish when the server stops. The default is five seconds.
@@ -86,12 +109,7 @@ impl Server {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let host = self.host.start().await?;
-        let watched = host.clone();
-        let ready = move || {
-            std::future::ready(if watched.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE })
-        };
-        let router = http::router(host.clone(), self.http)?;
-        let router = router.route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+        let router = (self.adapt)(routes::all(&host, self.http)?);
         let (close, closed) = oneshot::channel();
         let serving = tokio::spawn(listener::serve(listener, router, closed));
         Ok(Running { host, address, url: format!("http://{address}"), grace: self.grace, close, serving })

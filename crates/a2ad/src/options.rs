@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use a2a_host::{bridge::Approvals, types::Version};
-use clap::{Args, ValueEnum, builder::BoolishValueParser};
+use clap::{ArgAction::Set, Args, ValueEnum, builder::BoolishValueParser};
 
 #[derive(Args)]
 pub struct Serve {
@@ -58,6 +58,12 @@ pub struct Serve {
     /// The address at which clients reach the server, if it is behind a proxy
     #[arg(long, value_name = "URL", help_heading = "Card")]
     pub public_url: Option<String>,
+    /// The tenant that the card tells clients to name
+    #[arg(long, value_name = "NAME", help_heading = "Card")]
+    pub tenant: Option<String>,
+    /// Sign the card with this private key: P-256, P-384, Ed25519 or RSA, in PKCS #8 PEM
+    #[arg(long, value_name = "FILE", help_heading = "Card")]
+    pub signing_key: Option<PathBuf>,
 
     /// Where to listen. Port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:41241", help_heading = "Network")]
@@ -74,12 +80,27 @@ pub struct Serve {
     /// A web origin whose pages may call. Can be repeated
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',', help_heading = "Network")]
     pub allow_origin: Vec<String>,
+    /// Whether to serve REST
+    #[arg(long, value_name = "BOOL", default_value = "true", action = Set, value_parser = BoolishValueParser::new())]
+    #[arg(help_heading = "Network")]
+    pub rest: bool,
+    /// Whether to serve gRPC
+    #[arg(long, value_name = "BOOL", default_value = "true", action = Set, value_parser = BoolishValueParser::new())]
+    #[arg(help_heading = "Network")]
+    pub grpc: bool,
     /// The versions of A2A to serve
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "1.0,0.3", help_heading = "Network")]
     pub versions: Vec<Version>,
     /// How often a stream gets a comment that keeps it open. 0 turns them off [default: 15s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Network")]
     pub keep_alive: Option<Duration>,
+
+    /// Which webhooks are called
+    #[arg(long, ignore_case = true, default_value = "public", help_heading = "Push notifications")]
+    pub push: Push,
+    /// Let webhooks reach this host, private or not. It may have a port. Can be repeated
+    #[arg(long, value_name = "HOST", value_delimiter = ',', help_heading = "Push notifications")]
+    pub push_allow: Vec<String>,
 
     /// `memory` or `redb:PATH` [default: a redb file in the user's state directory, named after the agent]
     #[arg(long, value_name = "URL", help_heading = "Tasks")]
@@ -98,6 +119,16 @@ pub struct Serve {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Auth {
     None,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Push {
+    /// Those at public addresses, and those at allowed hosts
+    Public,
+    /// Only those at allowed hosts. No other is resolved or called
+    Allowed,
+    /// None. The card says so, and webhooks are refused
+    Off,
 }
 
 /// The options that choose the agent.

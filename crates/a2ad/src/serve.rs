@@ -1,16 +1,20 @@
 //! `a2ad serve`: from options to a running server.
 
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use a2a_host::{
     BoxError, Demo, Limits, Server,
     bridge::{AcpAgent, AcpOptions, CommandAgent, Dsh, Program},
     http, stop_signal, store,
+    types::signing::CardSigner,
 };
 use etcetera::BaseStrategy;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::options::{Auth, Serve};
+use crate::options::{Auth, Push, Serve};
 
 pub async fn run(options: Serve) -> Result<(), BoxError> {
     check_exposure(&options).await?;
@@ -84,13 +88,22 @@ async fn configure(mut server: Server, options: Serve) -> Result<Server, BoxErro
     let mut limits = Limits::default();
     limits.turn_deadline = options.turn_deadline.unwrap_or(limits.turn_deadline);
 
-    let mut http = http::Options::default();
-    http.base_path = options.base_path;
-    http.public_url = options.public_url;
-    http.allowed_hosts = options.allow_host;
-    http.allowed_origins = options.allow_origin;
-    http.versions = options.versions;
-    http.keep_alive = options.keep_alive.or(http.keep_alive);
+    let signer = options.signing_key.as_deref().map(signer).transpose()?;
+    server = server.http(|http| {
+        http.base_path = options.base_path;
+        http.public_url = options.public_url;
+        http.allowed_hosts = options.allow_host;
+        http.allowed_origins = options.allow_origin;
+        (http.rest, http.grpc, http.versions) = (options.rest, options.grpc, options.versions);
+        http.tenant = options.tenant.unwrap_or_default();
+        http.signer = signer;
+        http.keep_alive = options.keep_alive.or(http.keep_alive);
+    });
+    if options.push != Push::Off {
+        let mut policy = http::push::Policy::default();
+        (policy.allow, policy.only_allowed) = (options.push_allow, options.push == Push::Allowed);
+        server = server.push(&policy)?;
+    }
 
     let store = match options.store {
         Some(url) => url,
@@ -99,7 +112,12 @@ async fn configure(mut server: Server, options: Serve) -> Result<Server, BoxErro
             format!("redb:{}", path.to_str().ok_or("the state directory's path is not UTF-8; give --store")?)
         }
     };
-    Ok(server.listen(options.listen).limits(limits).http(http).store(store::open(&store).await?))
+    Ok(server.listen(options.listen).limits(limits).store(store::open(&store).await?))
+}
+
+fn signer(file: &Path) -> Result<CardSigner, String> {
+    let read = || Ok::<_, BoxError>(CardSigner::from_pem(&std::fs::read(file)?)?);
+    read().map_err(|error| format!("cannot use the signing key {}: {error}", file.display()))
 }
 
 fn state_folder() -> Result<PathBuf, BoxError> {

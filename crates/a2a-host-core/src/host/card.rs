@@ -1,31 +1,65 @@
-use a2a_host_types::v1::{AgentCapabilities, AgentCard, AgentInterface, AgentSkill};
+use a2a_host_types::{
+    Error, ErrorKind, Str,
+    v1::{AgentCapabilities, AgentCard, AgentExtension, AgentSkill, GetExtendedAgentCardRequest, SecurityRequirement},
+};
 
 use super::Host;
+use crate::Call;
 
 impl Host {
-    /// The agent's card, given where it is served.
-    pub fn card(&self, supported_interfaces: Vec<AgentInterface>) -> AgentCard {
+    /// The agent's card. Its interfaces are for the bindings to fill in.
+    pub fn card(&self) -> AgentCard {
         let profile = self.profile().clone();
-        let mut skills = profile.skills;
+        let (mut skills, mut extensions) = (profile.skills, profile.extensions);
         if skills.is_empty() {
             // The specification wants one, and some clients offer nothing without it.
             skills.push(AgentSkill::new(profile.name.clone(), profile.description.clone()));
         }
+        let retries =
+            "A send that repeats a UUID messageId and its content gets the first one's task, with no second run";
+        extensions.push(AgentExtension::new(AgentExtension::RETRIED_SENDS, retries));
+        let needs = |name: &Str| SecurityRequirement { schemes: [(name.clone(), Default::default())].into() };
         AgentCard {
             name: profile.name,
             description: profile.description,
             version: profile.version,
             provider: profile.provider,
-            supported_interfaces,
             capabilities: AgentCapabilities {
                 streaming: Some(true),
-                push_notifications: Some(false),
-                ..AgentCapabilities::default()
+                push_notifications: Some(self.0.notifier.is_some()),
+                extended_agent_card: self.0.extend_card.is_some().then_some(true),
+                extensions,
             },
             default_input_modes: profile.input_modes,
             default_output_modes: profile.output_modes,
             skills,
+            security_requirements: profile.security.iter().map(|(name, _)| needs(name)).collect(),
+            security_schemes: profile.security.into_iter().collect(),
             ..AgentCard::default()
+        }
+    }
+
+    /// `GetExtendedAgentCard`. Its interfaces are for the bindings to fill in.
+    pub fn extended_card(&self, call: &Call, request: &GetExtendedAgentCardRequest) -> Result<AgentCard, Error> {
+        let Some(extend) = &self.0.extend_card else {
+            return Err(Error::new(ErrorKind::UnsupportedOperation, "This agent has no extended card"));
+        };
+        let caller = self.0.caller(call, &request.tenant)?;
+        if caller.name.is_empty() {
+            return Err(Error::new(ErrorKind::Unauthenticated, "The extended card is for authenticated callers"));
+        }
+        let mut card = self.card();
+        extend(&caller, &mut card);
+        Ok(card)
+    }
+
+    /// Activates the extensions that the agent has, among those in a client's comma-separated `list`.
+    pub fn activate(&self, call: &mut Call, list: &str) {
+        let own = self.profile().extensions.iter().map(|extension| &*extension.uri);
+        for uri in own.chain([AgentExtension::RETRIED_SENDS]) {
+            if list.split(',').any(|asked| asked.trim() == uri) && call.extensions.iter().all(|active| active != uri) {
+                call.extensions.push(uri.into());
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-use a2a_host_types::{Error, ErrorKind, Request, Response};
+use a2a_host_types::{Error, Request, Response};
 
 use super::Host;
 use crate::{Call, Subscription};
@@ -22,15 +22,19 @@ impl Host {
             Request::GetTask(request) => Response::Task(self.get(call, request).await?),
             Request::ListTasks(request) => Response::Tasks(self.list(call, request).await?),
             Request::CancelTask(request) => Response::Task(self.cancel(call, request).await?),
-            Request::GetExtendedAgentCard(_) => {
-                return Err(Error::new(ErrorKind::UnsupportedOperation, "This agent has no extended card"));
+            Request::CreateTaskPushNotificationConfig(config) => {
+                Response::Webhook(self.create_webhook(call, config).await?)
             }
-            _ => {
-                return Err(Error::new(
-                    ErrorKind::PushNotificationNotSupported,
-                    "This server sends no push notifications",
-                ));
+            Request::GetTaskPushNotificationConfig(request) => {
+                Response::Webhook(self.get_webhook(call, request).await?)
             }
+            Request::ListTaskPushNotificationConfigs(request) => {
+                Response::Webhooks(self.list_webhooks(call, request).await?)
+            }
+            Request::DeleteTaskPushNotificationConfig(request) => {
+                self.delete_webhook(call, request).await.map(|()| Response::Deleted {})?
+            }
+            Request::GetExtendedAgentCard(request) => Response::Card(Box::new(self.extended_card(call, &request)?)),
         }))
     }
 }

@@ -7,22 +7,25 @@ mod send;
 mod shared;
 mod upkeep;
 mod validate;
+mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
 use a2a_host_types::{
     Error, ErrorKind,
-    v1::{CancelTaskRequest, GetTaskRequest, StreamResponse, SubscribeToTaskRequest, Task},
+    v1::{AgentCard, CancelTaskRequest, GetTaskRequest, SubscribeToTaskRequest, Task},
 };
 
 pub use self::dispatch::Reply;
 pub(crate) use self::shared::{Shared, Slot};
 use crate::{
-    Agent, Call, Event, Limits, Profile, Subscription,
+    Agent, Call, Caller, Limits, Profile, Subscription,
     agent::DynAgent,
     detach,
     feed::Until,
     lifecycle::Command,
+    live::{Gate, State},
+    push::Notifier,
     store::{MemoryStore, TaskStore},
 };
 
@@ -40,7 +43,11 @@ pub struct HostBuilder {
     store: Arc<dyn TaskStore>,
     limits: Limits,
     retention: Option<Duration>,
+    notifier: Option<Box<dyn Notifier>>,
+    extend_card: Option<ExtendCard>,
 }
+
+type ExtendCard = Box<dyn Fn(&Caller, &mut AgentCard) + Send + Sync>;
 
 impl HostBuilder {
     /// Where tasks are kept. The default is a [`MemoryStore`].
@@ -58,6 +65,16 @@ impl HostBuilder {
         Self { retention: Some(retention), ..self }
     }
 
+    /// Turns push notifications on.
+    pub fn notifier(self, notifier: impl Notifier) -> Self {
+        Self { notifier: Some(Box::new(notifier)), ..self }
+    }
+
+    /// Offers an extended card, which `extend` makes from the public one. Anonymous callers do not get it.
+    pub fn extended_card(self, extend: impl Fn(&Caller, &mut AgentCard) + Send + Sync + 'static) -> Self {
+        Self { extend_card: Some(Box::new(extend)), ..self }
+    }
+
     /// Fails the tasks that an earlier process left running, and starts the host.
     pub async fn start(self) -> Result<Host, Error> {
         let host = Arc::new(Shared::new(self));
@@ -71,7 +88,8 @@ impl Host {
     /// Begins to set up a host for `agent`.
     pub fn builder(agent: impl Agent) -> HostBuilder {
         let (profile, store) = (agent.profile(), Arc::new(MemoryStore::default()));
-        HostBuilder { agent: Box::new(agent), profile, store, limits: Limits::default(), retention: None }
+        let (limits, retention, notifier, extend_card) = Default::default();
+        HostBuilder { agent: Box::new(agent), profile, store, limits, retention, notifier, extend_card }
     }
 
     /// What the agent says of itself.
@@ -95,30 +113,28 @@ impl Host {
         let live = self.0.live(self.0.task_key(call, &request.tenant, "id", request.id)?);
         detach::finish(async move {
             let gate = live.gate().await;
-            for _ in 0..ATTEMPTS {
-                gate.find().await?;
-                if let Some(task) = gate.change(Command::Cancel, |state| state.record.task.clone()).await? {
-                    return Ok(task);
-                }
-            }
-            Err(contended())
+            insist(&gate, || gate.change(Command::Cancel, |state| state.record.task.clone())).await
         })
         .await
     }
 
     /// `SubscribeToTask`. The stream stays open through interrupted states, and carries the later turns.
+    ///
+    /// With [`Call::last_event`], it starts with the task as it was then and goes on from there, if the events since
+    /// are still held. Otherwise it starts with the task as it is, even if that has ended meanwhile.
     pub async fn subscribe(&self, call: &Call, request: SubscribeToTaskRequest) -> Result<Subscription, Error> {
-        let live = self.0.live(self.0.task_key(call, &request.tenant, "id", request.id)?);
+        let (live, seen) = (self.0.live(self.0.task_key(call, &request.tenant, "id", request.id)?), call.last_event);
         detach::finish(async move {
             let gate = live.gate().await;
             gate.find().await?;
-            let mut state = live.state.lock();
-            let (task, seq) = (state.record.task.clone(), state.record.seq);
-            if task.status.state.is_terminal() {
+            let State { record, feed, .. } = &mut *live.state.lock();
+            let task = &record.task;
+            if task.status.state.is_terminal() && seen.is_none_or(|seen| seen == record.seq) {
                 let why = format!("Task {} is {}, so it has no more events", task.id, task.status.state);
                 return Err(Error::new(ErrorKind::UnsupportedOperation, why));
             }
-            Ok(state.feed.subscribe(&live, Event::new(seq, StreamResponse::Task(task)), Until::Terminal))
+            let resumed = seen.and_then(|seen| feed.resume(&live, record, seen));
+            Ok(resumed.unwrap_or_else(|| feed.subscribe(&live, record, task.clone(), Until::Terminal)))
         })
         .await
     }
@@ -144,12 +160,26 @@ impl std::fmt::Debug for Host {
 /// How often a request decides again after finding that the store has another version of its task.
 const ATTEMPTS: usize = 8;
 
+/// Writes to a task that a client names, deciding again whenever the store turns out to have another version.
+async fn insist<T, Write>(gate: &Gate<'_>, write: impl Fn() -> Write) -> Result<T, Error>
+where
+    Write: Future<Output = Result<Option<T>, Error>>,
+{
+    for _ in 0..ATTEMPTS {
+        gate.find().await?;
+        if let Some(done) = write().await? {
+            return Ok(done);
+        }
+    }
+    Err(contended())
+}
+
 fn contended() -> Error {
     Error::new(ErrorKind::Unavailable, "The task keeps changing; try again")
 }
 
 /// The task with only its latest `history` messages, and with its artifacts or none.
-fn view(task: Arc<Task>, history: Option<usize>, artifacts: bool) -> Arc<Task> {
+pub(crate) fn view(task: Arc<Task>, history: Option<usize>, artifacts: bool) -> Arc<Task> {
     let skip = history.map_or(0, |keep| task.history.len().saturating_sub(keep));
     if skip == 0 && (artifacts || task.artifacts.is_empty()) {
         return task;

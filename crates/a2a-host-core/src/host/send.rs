@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use a2a_host_types::{
-    Error, ErrorKind, Str, new_id,
-    v1::{Message, SendMessageRequest, SendMessageResponse, StreamResponse},
+    Error, ErrorKind, Str, is_uuid, new_id,
+    v1::{Message, SendMessageRequest, SendMessageResponse},
 };
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
@@ -16,6 +16,7 @@ use crate::{
     feed::Until,
     lifecycle::{Command, Record, weigh_message},
     live::{Gate, Live, State, TurnState},
+    push::{self, Webhook},
     turn::Request,
 };
 
@@ -68,6 +69,7 @@ struct Send {
     caller: Caller,
     message: Message,
     request: Request,
+    webhook: Option<Box<Webhook>>,
     mode: Mode,
     history: Option<usize>,
     /// Whether the message's id is a UUID. Other ids, such as `1`, are reused by hand and never mark a retry.
@@ -78,15 +80,21 @@ impl Send {
     fn new(host: &Arc<Shared>, call: &Call, request: SendMessageRequest, mode: Mode) -> Result<Self, Error> {
         let SendMessageRequest { message, tenant, configuration, metadata } = request;
         host.check_message(&message)?;
-        if configuration.task_push_notification_config.is_some() {
-            return Err(Error::new(ErrorKind::PushNotificationNotSupported, "This server sends no push notifications"));
-        }
+        host.check_extensions(call)?;
+        let webhook = configuration
+            .task_push_notification_config
+            .map(|config| host.webhook(call, *config, "configuration.taskPushNotificationConfig.").map(Box::new));
         Ok(Self {
             host: host.clone(),
             caller: host.caller(call, &tenant)?,
             history: validate::history_length("configuration.historyLength", configuration.history_length)?,
-            unique: uuid::Uuid::try_parse(&message.message_id).is_ok(),
-            request: Request { metadata, output_modes: configuration.accepted_output_modes },
+            unique: is_uuid(&message.message_id),
+            request: Request {
+                metadata,
+                output_modes: configuration.accepted_output_modes,
+                extensions: call.extensions.clone(),
+            },
+            webhook: webhook.transpose()?,
             message,
             mode,
         })
@@ -164,6 +172,7 @@ impl Send {
         let mut working = None;
         let edit = |record: &mut Record| {
             *record = submitted;
+            self.register(record)?;
             if !admission.is_queued() {
                 working = Some(record.step(Command::Work, record.changed)?);
             }
@@ -175,7 +184,7 @@ impl Send {
         let listener = self.listen_from(live, &mut state, shown);
         if let Some(event) = working {
             let seq = state.record.seq;
-            state.feed.publish(seq, event, self.host.limits.reader_backlog);
+            state.feed.publish(seq, event, &self.host.limits);
         }
         Ok(Some((listener, Some((turn, admission)))))
     }
@@ -204,7 +213,12 @@ impl Send {
             }
             (listener, admission.map(|admission| (self.begin(live, state, true), admission)))
         };
-        gate.change(command, received).await
+        let now = self.host.now();
+        gate.save(|record| self.register(record).and_then(|()| record.step(command, now)).map(Some), received).await
+    }
+
+    fn register(&self, record: &mut Record) -> Result<(), Error> {
+        self.webhook.iter().try_for_each(|webhook| record.add_webhook((**webhook).clone(), &self.host.limits).map(drop))
     }
 
     fn begin(&self, live: &Arc<Live>, state: &mut State, shown: bool) -> Turn {
@@ -224,8 +238,8 @@ impl Send {
         let (sender, receiver) = oneshot::channel();
         match first {
             Some(first) if self.mode == Mode::Stream && !first.direct => {
-                let task = StreamResponse::Task(view(first.task, self.history, true));
-                return Listener::Stream(state.feed.subscribe(live, Event::new(first.seq, task), Until::Settled));
+                let task = view(first.task.clone(), self.history, true);
+                return Listener::Stream(state.feed.subscribe(live, &first, task, Until::Settled));
             }
             Some(first) => drop(sender.send(Ok(first))),
             None => state.waiters.push(sender),
@@ -237,6 +251,9 @@ impl Send {
     fn launch(&self, live: &Arc<Live>, listener: Listener, turn: Option<(Turn, Admission)>) -> Listener {
         let Some((turn, admission)) = turn else { return listener };
         let _ = detach::start(drive(turn, admission));
+        if self.webhook.is_some() {
+            push::dispatch(live, &mut live.state.lock());
+        }
         if self.mode == Mode::Blocking || live.state.lock().show() {
             return listener;
         }

@@ -13,10 +13,10 @@ use a2a_host_types::{Error, ErrorKind, Str, Timestamp, v1::Task};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::HostBuilder;
+use super::{ExtendCard, HostBuilder};
 use crate::{
     Limits, Profile, agent::DynAgent, call::Key, driver::Admission, lanes::Lanes, lifecycle::Record, live::Live,
-    store::TaskStore,
+    push::Notifier, store::TaskStore,
 };
 
 pub(crate) struct Shared {
@@ -25,22 +25,42 @@ pub(crate) struct Shared {
     pub store: Arc<dyn TaskStore>,
     pub limits: Limits,
     pub retention: Option<Duration>,
+    pub notifier: Option<Box<dyn Notifier>>,
+    pub extend_card: Option<ExtendCard>,
     pub lanes: Arc<Lanes>,
     /// Stands in for a record that is not loaded.
     pub blank: Record,
     pub answer_name: Str,
+    /// How many webhooks are being delivered to.
+    pub couriers: AtomicUsize,
     /// The tasks in use. An entry goes when its task's last user does.
     lives: Mutex<HashMap<Key, Weak<Live>>>,
     turns: AtomicUsize,
     stopping: AtomicBool,
+    closed: AtomicBool,
     last_time: AtomicI64,
 }
 
 impl Shared {
-    pub(super) fn new(HostBuilder { agent, profile, store, limits, retention }: HostBuilder) -> Self {
-        let (lanes, blank, lives, turns, stopping, last_time) = Default::default();
-        let answer_name = "answer".into();
-        Self { agent, profile, store, limits, retention, lanes, blank, answer_name, lives, turns, stopping, last_time }
+    pub(super) fn new(builder: HostBuilder) -> Self {
+        Self {
+            agent: builder.agent,
+            profile: builder.profile,
+            store: builder.store,
+            limits: builder.limits,
+            retention: builder.retention,
+            notifier: builder.notifier,
+            extend_card: builder.extend_card,
+            lanes: Arc::default(),
+            blank: Record::default(),
+            answer_name: "answer".into(),
+            couriers: AtomicUsize::new(0),
+            lives: Mutex::default(),
+            turns: AtomicUsize::new(0),
+            stopping: AtomicBool::new(false),
+            closed: AtomicBool::new(false),
+            last_time: AtomicI64::new(0),
+        }
     }
 
     /// The time, never the same twice, so that lists keep the order of quick changes.
@@ -110,6 +130,15 @@ impl Shared {
 
     pub(super) fn begin_stopping(&self) {
         self.stopping.store(true, SeqCst);
+    }
+
+    pub(super) fn close(&self) {
+        self.closed.store(true, SeqCst);
+    }
+
+    /// Whether the host has stopped, and must no longer use its store.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(SeqCst)
     }
 
     pub(crate) fn is_stopping(&self) -> bool {

@@ -1,6 +1,9 @@
 //! What a host does by itself: recovery at start, periodic work, and the stop.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::SeqCst},
+    time::Duration,
+};
 
 use a2a_host_types::{Error, Timestamp};
 use futures_util::{StreamExt, stream};
@@ -79,7 +82,7 @@ async fn expire(host: Arc<Shared>, retention: Duration) {
 
 pub(super) async fn stop(host: &Arc<Shared>, grace: Duration) {
     host.begin_stopping();
-    drain(host, grace).await;
+    wait_for(grace, || host.turns() == 0).await;
     let fail = |live: Arc<crate::live::Live>| async move {
         // The gate lets a send that was admitted just in time begin its turn.
         drop(live.gate().await);
@@ -90,14 +93,17 @@ pub(super) async fn stop(host: &Arc<Shared>, grace: Duration) {
         live.state.lock().fail_listeners(&stopping());
     };
     stream::iter(host.lives()).for_each_concurrent(AT_ONCE, fail).await;
-    drain(host, host.limits.cancel_grace + TICK).await;
+    wait_for(host.limits.cancel_grace + TICK, || host.turns() == 0).await;
+    // A moment for the notifications of those last changes. The next start sends any that are left.
+    wait_for(Duration::from_secs(1), || host.couriers.load(SeqCst) == 0).await;
+    host.close();
     host.agent.stop().await;
     host.store.close().await;
 }
 
-async fn drain(host: &Shared, limit: Duration) {
+async fn wait_for(limit: Duration, done: impl Fn() -> bool) {
     let start = Instant::now();
-    while host.turns() > 0 && start.elapsed() < limit {
+    while !done() && start.elapsed() < limit {
         sleep(Duration::from_millis(10)).await;
     }
 }

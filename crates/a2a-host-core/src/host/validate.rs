@@ -36,6 +36,13 @@ impl Shared {
         }
     }
 
+    pub(super) fn check_extensions(&self, call: &Call) -> Result<(), Error> {
+        let mut required = self.profile.extensions.iter().filter(|extension| extension.required);
+        let Some(missing) = required.find(|extension| !call.extensions.contains(&extension.uri)) else { return Ok(()) };
+        let why = format!("The agent requires the extension {}; name it in A2A-Extensions", missing.uri);
+        Err(Error::new(ErrorKind::ExtensionSupportRequired, why))
+    }
+
     pub(super) fn check_message(&self, message: &Message) -> Result<(), Error> {
         if *message == Message::default() {
             return Err(Error::invalid("message", "is required"));

@@ -11,13 +11,13 @@
 use std::sync::Arc;
 
 use a2a_host_types::{
-    Json, Metadata, Str, Timestamp,
-    v1::{Artifact, Message, Part, TaskState},
+    Json, Metadata, Str, Timestamp, Version,
+    v1::{Artifact, Message, Part, TaskPushNotificationConfig, TaskState},
 };
 use futures_util::future::join_all;
 
 use super::{Chunk, Position, Query, Record, TaskStore};
-use crate::{Caller, lifecycle::Command};
+use crate::{Caller, Limits, lifecycle::Command, push::Webhook};
 
 /// Runs every test on a store that starts empty, and panics at the first that fails.
 pub async fn run(store: &dyn TaskStore) {
@@ -30,6 +30,7 @@ pub async fn run(store: &dyn TaskStore) {
     suite.output_is_appended().await;
     suite.callers_and_ids_stay_apart().await;
     suite.lists_filter_order_and_page().await;
+    suite.undelivered_notifications_keep_a_task_busy().await;
 }
 
 struct Suite<'a> {
@@ -224,6 +225,32 @@ impl Suite<'_> {
                 }
             }
         }
+    }
+
+    async fn undelivered_notifications_keep_a_task_busy(&self) {
+        let caller = &Caller::named("push");
+        let key = (caller.clone(), "t".into());
+        let mut record = self.create(caller, "t", "c", 1).await;
+        let webhook = Webhook::new(TaskPushNotificationConfig::new("https://hook.test"), Version::V0_3);
+        record.add_webhook(webhook, &Limits::default()).unwrap();
+        self.change(caller, &mut record, Command::Work, 2).await;
+        let output = [chunk("out", "x", false)];
+        self.store.append(caller, "t", &output, record.seq, record.seq + 1).await.unwrap();
+        record.put(&output[0]);
+        record.seq += 1;
+        assert_eq!(self.load(caller, "t").await.as_ref(), Some(&record));
+
+        self.change(caller, &mut record, end(TaskState::Completed), 3).await;
+        self.store.expire(self.time(4)).await.unwrap();
+        assert_eq!(self.load(caller, "t").await.as_ref(), Some(&record));
+        assert!(self.store.busy().await.unwrap().contains(&key));
+
+        record.acknowledge("t", record.seq);
+        record.seq += 1;
+        self.store.save(caller, &record, record.seq - 1).await.unwrap();
+        assert!(!self.store.busy().await.unwrap().contains(&key));
+        self.store.expire(self.time(4)).await.unwrap();
+        assert_eq!(self.load(caller, "t").await, None);
     }
 
     async fn check_pages(&self, caller: &Caller, mut query: Query, expected: &[Record]) {

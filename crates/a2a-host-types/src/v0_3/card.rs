@@ -198,7 +198,11 @@ impl From<AgentSkill> for v1::AgentSkill {
 impl AgentCard {
     /// The card that both generations read: 0.3, plus every interface under its 1.0 name.
     pub fn hybrid(card: v1::AgentCard) -> Self {
-        Self { supported_interfaces: card.supported_interfaces.clone(), ..card.into() }
+        Self {
+            supported_interfaces: card.supported_interfaces.clone(),
+            signatures: card.signatures.clone(),
+            ..card.into()
+        }
     }
 }
 
@@ -238,8 +242,9 @@ impl From<v1::AgentCard> for AgentCard {
 
 impl From<AgentCard> for v1::AgentCard {
     fn from(card: AgentCard) -> Self {
-        let mut supported_interfaces = card.supported_interfaces;
+        let (mut supported_interfaces, mut signatures) = (card.supported_interfaces, card.signatures);
         if supported_interfaces.is_empty() {
+            signatures.clear();
             let transport = Some(card.preferred_transport).filter(|transport| !transport.is_empty());
             let transport = transport.unwrap_or_else(|| v1::AgentInterface::JSON_RPC.into());
             for old in [AgentInterface { url: card.url, transport }].into_iter().chain(card.additional_interfaces) {
@@ -264,7 +269,7 @@ impl From<AgentCard> for v1::AgentCard {
             documentation_url: card.documentation_url,
             security_schemes: card.security_schemes.into_iter().map(|(name, scheme)| (name, scheme.into())).collect(),
             security_requirements: each(card.security),
-            signatures: Vec::new(),
+            signatures,
             icon_url: card.icon_url,
         }
     }

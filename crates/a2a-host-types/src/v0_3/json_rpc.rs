@@ -6,9 +6,10 @@ use super::{
     AgentCard, Event, MessageSendParams, Task, TaskIdParams, TaskPushNotificationConfig,
     TaskPushNotificationConfigParams, TaskQueryParams, each,
 };
-use crate::{Error, ErrorKind, Method, Request, Response, json::parse, v1};
+use crate::{Error, ErrorKind, Json, Method, Request, Response, json::parse, v1};
 
-fn no_list() -> Error {
+/// The error for `ListTasks`, which 0.3 lacks.
+pub fn no_list() -> Error {
     Error::new(ErrorKind::UnsupportedOperation, "A2A 0.3 cannot list tasks")
 }
 
@@ -32,6 +33,24 @@ pub fn parse_params(method: Method, params: &str) -> Result<Request, Error> {
         Method::DeleteTaskPushNotificationConfig => Request::DeleteTaskPushNotificationConfig(webhook()?),
         Method::GetExtendedAgentCard => Request::GetExtendedAgentCard(Default::default()),
     })
+}
+
+/// Writes an operation's `params`.
+pub fn write_params(request: Request) -> Result<Json, Error> {
+    let written = match request {
+        Request::SendMessage(send) | Request::SendStreamingMessage(send) => Json::new(&MessageSendParams::from(send)),
+        Request::GetTask(get) => Json::new(&TaskQueryParams::from(get)),
+        Request::ListTasks(_) => return Err(no_list()),
+        Request::CancelTask(cancel) => Json::new(&TaskIdParams::from(cancel)),
+        Request::SubscribeToTask(subscribe) => Json::new(&TaskIdParams::from(subscribe)),
+        Request::CreateTaskPushNotificationConfig(config) => Json::new(&TaskPushNotificationConfig::from(config)),
+        Request::GetTaskPushNotificationConfig(which) | Request::DeleteTaskPushNotificationConfig(which) => {
+            Json::new(&TaskPushNotificationConfigParams::from(which))
+        }
+        Request::ListTaskPushNotificationConfigs(list) => Json::new(&TaskIdParams::from(list)),
+        Request::GetExtendedAgentCard(_) => Json::new(&v1::GetExtendedAgentCardRequest::default()),
+    };
+    Ok(written.expect("wire types are JSON"))
 }
 
 /// A response that is written as a 0.3 `result`.

@@ -371,24 +371,12 @@ impl From<TaskStatus> for v1::TaskStatus {
     }
 }
 
-impl From<v1::Artifact> for Artifact {
-    fn from(v1::Artifact { artifact_id, parts, name, description, metadata, extensions }: v1::Artifact) -> Self {
-        Self { artifact_id, parts: each(parts), name, description, metadata, extensions }
-    }
-}
-
-impl From<Artifact> for v1::Artifact {
-    fn from(Artifact { artifact_id, parts, name, description, metadata, extensions }: Artifact) -> Self {
-        Self { artifact_id, parts: each(parts), name, description, metadata, extensions }
-    }
-}
-
-impl From<v1::Task> for Task {
-    fn from(v1::Task { id, status, context_id, artifacts, history, metadata }: v1::Task) -> Self {
-        let (artifacts, history) = (each(artifacts), each(history));
-        Self { kind: TaskKind::Only, id, context_id, status: status.into(), artifacts, history, metadata }
-    }
-}
+same_fields!(Artifact, v1::Artifact { artifact_id, name, description, metadata, extensions } each { parts });
+same_fields!(Task, v1::Task { id, context_id, status, metadata } each { artifacts, history });
+same_fields!(
+    TaskArtifactUpdateEvent,
+    v1::TaskArtifactUpdateEvent { task_id, context_id, artifact, append, last_chunk, metadata } each {}
+);
 
 impl From<Arc<v1::Task>> for Task {
     fn from(task: Arc<v1::Task>) -> Self {
@@ -396,34 +384,25 @@ impl From<Arc<v1::Task>> for Task {
     }
 }
 
-impl From<Task> for v1::Task {
-    fn from(Task { id, status, context_id, artifacts, history, metadata, .. }: Task) -> Self {
-        Self { id, context_id, status: status.into(), artifacts: each(artifacts), history: each(history), metadata }
+impl Event {
+    /// The event, given whether its stream ends with it.
+    pub fn new(event: v1::StreamResponse, r#final: bool) -> Self {
+        match event {
+            v1::StreamResponse::Task(task) => Self::Task(task.into()),
+            v1::StreamResponse::Message(message) => Self::Message(message.into()),
+            v1::StreamResponse::StatusUpdate(v1::TaskStatusUpdateEvent { task_id, context_id, status, metadata }) => {
+                let (kind, status) = (StatusUpdateKind::Only, status.into());
+                Self::StatusUpdate(TaskStatusUpdateEvent { kind, task_id, context_id, status, r#final, metadata })
+            }
+            v1::StreamResponse::ArtifactUpdate(update) => Self::ArtifactUpdate(update.into()),
+        }
     }
 }
 
 impl From<v1::StreamResponse> for Event {
     fn from(event: v1::StreamResponse) -> Self {
-        match event {
-            v1::StreamResponse::Task(task) => Self::Task(task.into()),
-            v1::StreamResponse::Message(message) => Self::Message(message.into()),
-            v1::StreamResponse::StatusUpdate(update) => Self::StatusUpdate(TaskStatusUpdateEvent {
-                kind: StatusUpdateKind::Only,
-                task_id: update.task_id,
-                context_id: update.context_id,
-                r#final: update.status.state.is_terminal(),
-                status: update.status.into(),
-                metadata: update.metadata,
-            }),
-            v1::StreamResponse::ArtifactUpdate(update) => {
-                let v1::TaskArtifactUpdateEvent { task_id, context_id, artifact, append, last_chunk, metadata } =
-                    update;
-                let (kind, artifact) = (ArtifactUpdateKind::Only, artifact.into());
-                let update =
-                    TaskArtifactUpdateEvent { kind, task_id, context_id, artifact, append, last_chunk, metadata };
-                Self::ArtifactUpdate(update)
-            }
-        }
+        let terminal = event.state().is_some_and(v1::TaskState::is_terminal);
+        Self::new(event, terminal)
     }
 }
 
@@ -435,14 +414,7 @@ impl From<Event> for v1::StreamResponse {
             Event::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status, metadata, .. }) => {
                 Self::StatusUpdate(v1::TaskStatusUpdateEvent { task_id, context_id, status: status.into(), metadata })
             }
-            Event::ArtifactUpdate(update) => Self::ArtifactUpdate(v1::TaskArtifactUpdateEvent {
-                task_id: update.task_id,
-                context_id: update.context_id,
-                artifact: update.artifact.into(),
-                append: update.append,
-                last_chunk: update.last_chunk,
-                metadata: update.metadata,
-            }),
+            Event::ArtifactUpdate(update) => Self::ArtifactUpdate(update.into()),
         }
     }
 }

@@ -116,6 +116,17 @@ object! {
     }
 }
 
+impl AgentExtension {
+    /// The URI by which a card says that a send with the same UUID as its `messageId` and the same content runs once,
+    /// so that a client may repeat one whose reply was lost.
+    pub const RETRIED_SENDS: &str = "urn:a2a-host:retried-sends:1";
+
+    /// An optional extension with no settings.
+    pub fn new(uri: impl Into<Str>, description: impl Into<Str>) -> Self {
+        Self { uri: uri.into(), description: description.into(), ..Self::default() }
+    }
+}
+
 impl AgentSkill {
     /// A skill whose id and only tag are its name.
     pub fn new(name: impl Into<Str>, description: impl Into<Str>) -> Self {

@@ -159,6 +159,18 @@ impl From<SendMessageResponse> for StreamResponse {
     }
 }
 
+impl TryFrom<StreamResponse> for SendMessageResponse {
+    type Error = &'static str;
+
+    fn try_from(event: StreamResponse) -> Result<Self, Self::Error> {
+        match event {
+            StreamResponse::Task(task) => Ok(Self::Task(task)),
+            StreamResponse::Message(message) => Ok(Self::Message(message)),
+            _ => Err("the result of a send must be a task or a message"),
+        }
+    }
+}
+
 impl StreamResponse {
     /// The state that the event reports, if it reports one.
     pub fn state(&self) -> Option<TaskState> {

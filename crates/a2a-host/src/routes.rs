@@ -1,0 +1,49 @@
+use axum::{Router, http::StatusCode, routing::get};
+
+use crate::{BoxError, Host, http};
+
+/// Every binding, and the health checks.
+pub(crate) fn all(host: &Host, options: http::Options) -> Result<Router, BoxError> {
+    let site = http::Site::new(host.clone(), options.clone())?;
+    let watched = host.clone();
+    let ready = async move || if watched.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    let router = site.clone().router().route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+    match options.grpc {
+        false => Ok(router),
+        #[cfg(feature = "grpc")]
+        true => Ok(router.merge(grpc::routes(host, site, options))),
+        #[cfg(not(feature = "grpc"))]
+        true => Err("gRPC needs the feature grpc".into()),
+    }
+}
+
+#[cfg(feature = "grpc")]
+mod grpc {
+    use std::sync::Arc;
+
+    use axum::{Router, http::request::Parts};
+
+    use crate::{
+        Caller, Host, grpc, http,
+        types::{Error, v1::AgentCard},
+    };
+
+    /// Gives gRPC the checks and the card of the other bindings.
+    struct Front(Arc<http::Site>);
+
+    impl grpc::Front for Front {
+        fn admit(&self, request: &Parts) -> Result<Caller, Error> {
+            self.0.admit(request)
+        }
+
+        fn publish(&self, request: &Parts, card: &mut AgentCard) {
+            self.0.publish(request, card);
+        }
+    }
+
+    pub(super) fn routes(host: &Host, site: Arc<http::Site>, http: http::Options) -> Router {
+        let mut options = grpc::Options::default();
+        (options.versions, options.body_limit, options.front) = (http.versions, http.body_limit, Arc::new(Front(site)));
+        grpc::router(host.clone(), options)
+    }
+}
