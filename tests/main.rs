@@ -2,11 +2,14 @@
 //! `cargo xtask test` installs what they need and runs them.
 
 mod acp;
+mod client;
 mod coding_agents;
 mod command;
 mod config;
 mod durability;
+mod push;
 mod readme;
+mod resumption;
 mod sdk;
 mod support;
 mod wire;

@@ -45,9 +45,11 @@ async fn the_card_is_hybrid_unless_1_0_is_named_and_can_be_cached() {
 #[tokio::test]
 async fn the_router_nests_in_an_app_and_its_card_knows_where() {
     let router = http::router(Host::builder(Demo).start().await.unwrap(), http::Options::default()).unwrap();
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let client = Client::new(&format!("http://{}/agents/demo", listener.local_addr().unwrap()));
-    tokio::spawn(axum::serve(listener, axum::Router::new().nest("/agents/demo", router)).into_future());
+    let url = host(axum::Router::new().nest("/agents/demo", router)).await;
+    let client = Client::new(&format!("{url}/agents/demo"));
+    let mut every_interface = crate::client::every_interface(&client.url).await;
+    assert_eq!(every_interface.len(), 4);
+    assert_eq!(every_interface.remove(3).ask("over REST").await.unwrap().text, "over REST");
     assert_eq!(send(client.get_path(CARD)).await.1["url"], format!("{}/a2a", client.url));
     assert_eq!(answer(&client.say("hi").await), "hi");
 }
@@ -179,4 +181,102 @@ async fn a_silent_stream_gets_comments_unless_they_are_off() {
         }
         assert_eq!(commented, expected);
     }
+}
+
+#[tokio::test]
+async fn a_preflight_is_allowed_only_from_a_listed_origin() {
+    let server = serve(&["--demo", "--allow-origin", "https://app.test"]).start().await;
+    for path in ["/a2a", "/a2a/rest/message:send"] {
+        for (origin, allowed) in [("https://app.test", true), ("https://evil.test", false)] {
+            let preflight = server.http.request(reqwest::Method::OPTIONS, format!("{}{path}", server.url));
+            let preflight = preflight.header("origin", origin).header("access-control-request-method", "POST");
+            let response =
+                preflight.header("access-control-request-headers", "a2a-version,a2a-extensions").send().await.unwrap();
+            assert_eq!(response.headers().get("access-control-allow-origin").is_some_and(|it| it == origin), allowed);
+            assert_eq!(response.headers()["access-control-allow-headers"], "a2a-version,a2a-extensions");
+
+            let response = server.request("ListTasks", json!({})).header("origin", origin).send().await.unwrap();
+            assert_eq!(
+                (response.status() == 200, response.headers().contains_key("access-control-allow-origin")),
+                (allowed, allowed)
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_card_works_through_a_proxy_with_a_path_prefix() {
+    let proxy = Proxy::bind().await;
+    let public = format!("{}/agents/x", proxy.url);
+    let server = serve(&["--demo", "--public-url", &public]).start().await;
+    proxy.forward(&server.url, Meddling { strip_prefix: "/agents/x", ..Meddling::default() });
+    let clients = crate::client::every_interface(&public).await;
+    assert_eq!(clients.len(), 4, "gRPC cannot be reached under a path, so it is not listed");
+    for client in clients {
+        assert!(client.interface().url.starts_with(&public));
+        assert_eq!(client.ask("hi").await.unwrap().text, "hi");
+    }
+}
+
+#[tokio::test]
+async fn comments_keep_a_silent_stream_open_behind_an_idle_limit() {
+    for (period, survives) in [("50ms", true), ("0", false)] {
+        let (server, proxy) = (serve(&["--demo", "--keep-alive", period]).start().await, Proxy::bind().await);
+        proxy.forward(
+            &server.url,
+            Meddling { idle_limit: Some(std::time::Duration::from_secs(1)), ..Meddling::default() },
+        );
+        let request =
+            Client::new(&proxy.url).request("SendStreamingMessage", json!({"message": message("drip 1 2500")}));
+        let response = request.send().await.unwrap();
+        assert_eq!(response.headers()["x-accel-buffering"], "no");
+        assert_eq!(response.text().await.is_ok(), survives);
+    }
+}
+
+#[tokio::test]
+async fn the_card_lists_exactly_what_is_served() {
+    let server = serve(&["--demo", "--rest", "false", "--grpc", "false", "--push", "off"]).start().await;
+    let (_, card) = send(server.get_path(CARD)).await;
+    assert_eq!(
+        (card["supportedInterfaces"].as_array().unwrap().len(), &card["capabilities"]["pushNotifications"]),
+        (2, &json!(false))
+    );
+    for path in ["/a2a/rest/message:send", "/lf.a2a.v1.A2AService/GetTask"] {
+        assert_eq!(server.post(path, "{}").send().await.unwrap().status(), 404);
+    }
+    assert_eq!(server.call("ListTaskPushNotificationConfigs", json!({"taskId": "t"})).await["error"]["code"], -32003);
+    assert_eq!(server.call("GetExtendedAgentCard", json!({})).await["error"]["code"], -32004);
+}
+
+#[tokio::test]
+async fn rest_names_its_faults_and_is_guarded_like_the_rest() {
+    let server = demo().await;
+    let new = |request: reqwest::RequestBuilder| send(request.header("a2a-version", "1.0"));
+    let (status, refused) = new(server.get_path("/a2a/rest/tasks?pageSize=many")).await;
+    assert_eq!((status, &refused["error"]["details"][1]["fieldViolations"][0]["field"]), (400, &json!("pageSize")));
+    assert_eq!(new(server.get_path("/a2a/rest/message:send")).await.0, 405);
+    assert_eq!(new(server.get_path("/a2a/rest/a/b/c")).await.0, 404);
+    assert_eq!(
+        send(server.get_path("/a2a/rest/tasks")).await.1["error"]["details"][0]["reason"],
+        "VERSION_NOT_SUPPORTED"
+    );
+    assert_eq!(new(server.get_path("/a2a/rest/tasks").header("host", "evil.test")).await.0, 403);
+    let form = server.http.post(format!("{}/a2a/rest/message:send", server.url)).header("content-type", "text/plain");
+    assert_eq!(new(form.body(json!({"message": message("hi")}).to_string())).await.0, 400);
+    let grpc_from_a_page = server.http.post(format!("{}/lf.a2a.v1.A2AService/ListTasks", server.url));
+    let response = grpc_from_a_page.header("content-type", "application/grpc").body(vec![0; 5]).send().await.unwrap();
+    assert_eq!(response.headers()["grpc-status"], "3");
+    assert_eq!(server.total().await, 0);
+}
+
+#[tokio::test]
+async fn tenants_keep_their_tasks_apart_on_every_binding() {
+    let server = serve(&["--demo", "--tenant", "v1"]).start().await;
+    for client in crate::client::every_interface(&server.url).await.into_iter().take(3) {
+        client.ask("hi").await.unwrap();
+    }
+    assert_eq!(server.result("ListTasks", json!({"tenant": "v1"})).await["totalSize"], 3);
+    assert_eq!(server.total().await, 0);
+    assert_eq!(send(server.get_path("/a2a/rest/other/tasks?A2A-Version=1.0")).await.1["totalSize"], 0);
 }

@@ -1,7 +1,7 @@
 // client.cjs URL BINDING VERSION: drives the demo agent with @a2a-js/sdk.
 const assert = require('node:assert/strict')
-const { randomUUID } = require('node:crypto')
-const { SendMessageRequest, ListTasksRequest, TaskState } = require('@a2a-js/sdk')
+const { createPublicKey, randomUUID } = require('node:crypto')
+const { AgentCard, SendMessageRequest, ListTasksRequest, TaskPushNotificationConfig, TaskState, verifyAgentCardSignature } = require('@a2a-js/sdk')
 const sdk = require('@a2a-js/sdk/client')
 const { GrpcTransportFactory } = require('@a2a-js/sdk/client/grpc')
 
@@ -19,6 +19,11 @@ async function rest(stream) {
 async function main() {
   const card = await new sdk.DefaultAgentCardResolver().resolve(url)
   assert.equal(card.name, 'demo')
+  const { keys } = await (await fetch(`${url}/.well-known/jwks.json`)).json()
+  const verify = verifyAgentCardSignature(async (kid) => createPublicKey({ key: keys.find((key) => key.kid === kid), format: 'jwk' }))
+  // The SDK's verifier loses the security schemes of a card that its resolver has parsed, so such a card is checked as JSON.
+  await verify(card.securitySchemes ? AgentCard.toJSON(card) : card)
+  for (const { scheme } of Object.values(card.securitySchemes ?? {})) assert.equal(scheme.value.scheme, 'Bearer')
   card.supportedInterfaces = card.supportedInterfaces.filter(
     (it) => it.protocolBinding === binding && it.protocolVersion === version,
   )
@@ -33,7 +38,7 @@ async function main() {
   assert.deepEqual((await client.getTask({ id: sent.id, tenant: '' })).artifacts, sent.artifacts)
   assert.equal((await client.sendMessage(send('reply hi'))).parts[0].content.value, 'hi')
 
-  const events = await rest(client.sendMessageStream(send('stream 3')))
+  const events = await rest(client.sendMessageStream(send('drip 3 50')))
   const chunks = events.filter((event) => event.$case === 'artifactUpdate')
   assert.deepEqual(chunks.map((chunk) => Number(chunk.value.artifact.parts[0].content.value)), [0, 1, 2])
   assert.equal(events.at(-1).value.status.state, TaskState.TASK_STATE_COMPLETED)
@@ -47,6 +52,14 @@ async function main() {
   for (const stream of [held, again]) {
     assert.equal((await rest(stream)).at(-1).value.status.state, TaskState.TASK_STATE_CANCELED)
   }
+
+  const which = { taskId: task.id, id: 'hook', tenant: '' }
+  await client.createTaskPushNotificationConfig(TaskPushNotificationConfig.fromJSON({ ...which, url: 'https://hook.test/', token: 't' }))
+  assert.equal((await client.getTaskPushNotificationConfig(which)).token, 't')
+  const every = { taskId: task.id, tenant: '', pageSize: 0, pageToken: '' }
+  assert.deepEqual((await client.listTaskPushNotificationConfig(every)).configs.map((it) => it.id), ['hook'])
+  await client.deleteTaskPushNotificationConfig(which)
+  assert.deepEqual((await client.listTaskPushNotificationConfig(every)).configs, [])
 
   await assert.rejects(client.cancelTask(byId), { name: /TaskNotCancelable/ })
   await assert.rejects(client.getTask({ id: 'none', tenant: '' }), { name: /TaskNotFound/ })

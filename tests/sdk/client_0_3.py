@@ -20,6 +20,8 @@ async def main():
     http = httpx.AsyncClient(timeout=60, trust_env=False)
     card = await A2ACardResolver(http, URL).get_agent_card()
     assert card.name == "demo" and card.capabilities.streaming
+    for scheme in (card.security_schemes or {}).values():
+        assert scheme.root.scheme == "Bearer" and card.security == [{"bearer": []}]
 
     def client(streaming):
         config = ClientConfig(
@@ -38,7 +40,7 @@ async def main():
     [direct] = [event async for event in blocking.send_message(send("reply hi"))]
     assert direct.parts[0].root.text == "hi"
 
-    task, update = [event async for event in streaming.send_message(send("stream 3"))][-1]
+    task, update = [event async for event in streaming.send_message(send("drip 3 50"))][-1]
     assert [int(part.root.text) for part in task.artifacts[0].parts] == [0, 1, 2]
     assert update.final and update.status.state == TaskState.completed
 
@@ -49,6 +51,11 @@ async def main():
     assert (await blocking.cancel_task(types.TaskIdParams(id=task.id))).status.state == TaskState.canceled
     for stream in (held, again):
         assert [event async for event in stream][-1][1].status.state == TaskState.canceled
+
+    hook = types.PushNotificationConfig(id="hook", url="https://hook.test/", token="t")
+    await blocking.set_task_callback(types.TaskPushNotificationConfig(task_id=task.id, push_notification_config=hook))
+    which = types.GetTaskPushNotificationConfigParams(id=task.id, push_notification_config_id="hook")
+    assert (await blocking.get_task_callback(which)).push_notification_config.token == "t"
     print("ok")
 
 

@@ -2,13 +2,14 @@
 
 mod client;
 mod daemon;
+mod proxy;
 
 use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
 
-pub use self::{client::*, daemon::*};
+pub use self::{client::*, daemon::*, proxy::*};
 
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {
@@ -20,6 +21,14 @@ pub fn tool(path: &str) -> PathBuf {
     let path = repo("target/tools").join(path);
     assert!(path.exists(), "{} is missing; run `cargo xtask test`", path.display());
     path
+}
+
+/// Serves a router on loopback for as long as the test runs, and returns its URL.
+pub async fn host(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url
 }
 
 /// Polls until `check` gives a value. The limit only stops a broken test from hanging.

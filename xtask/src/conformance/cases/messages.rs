@@ -94,6 +94,9 @@ cases! {
     }
 
     "a message with no parts or no id is refused": "5.7" Should, Silent, All => |probe| {
+        // A server that takes them will show them in its replies, which is this fault and not a second one.
+        let mut probe = Probe { target: probe.target, wire: probe.wire.clone() };
+        probe.wire.problems = Default::default();
         probe.refused("SendMessage", with(scenario("complete-task"), "message.parts", json!([])), INVALID).await?;
         probe.refused("SendMessage", with(scenario("complete-task"), "message.messageId", ""), INVALID).await?;
     }
@@ -101,6 +104,9 @@ cases! {
     "a media type that the card lacks is refused": "3.1.1" Should, Section("8.2"), All => |probe| {
         need!(!list(&probe.target.card["defaultInputModes"]).contains(&json!("*/*")), "the agent takes every media type");
         let part = json!([{"raw": "AAAA", "mediaType": "chemical/x-conformance"}]);
+        // A server that takes them will show them in its replies, which is this fault and not a second one.
+        let mut probe = Probe { target: probe.target, wire: probe.wire.clone() };
+        probe.wire.problems = Default::default();
         probe.refused("SendMessage", with(scenario("complete-task"), "message.parts", part), BAD_MEDIA_TYPE).await?;
     }
 

@@ -153,7 +153,9 @@ impl Probe<'_> {
     }
 
     pub async fn get(&self, task: &Value) -> Result<Value, Verdict> {
-        self.call("GetTask", id(task)).await
+        // 0.3's proto cannot leave the length out, and some servers take its zero for no history.
+        let proto = self.wire.old && self.wire.binding != Binding::JsonRpc;
+        self.call("GetTask", if proto { with(id(task), "historyLength", 100) } else { id(task) }).await
     }
 
     /// The task that a send gives.
@@ -198,8 +200,8 @@ impl Probe<'_> {
 
     /// Checks that a request gets an error. 0.3 defines codes for JSON-RPC alone.
     pub async fn refused(&self, method: &'static str, params: Value, expected: Expected) -> Result<Refusal, Verdict> {
-        let refusal = match self.wire.call(method, params).await {
-            Ok(reply) => return Err(Verdict::Fail(format!("{method} was not refused: {reply}"))),
+        let refusal = match self.wire.call(method, params.clone()).await {
+            Ok(_) => return Err(Verdict::Fail(format!("{method} was not refused: {params}"))),
             Err(refusal) => refusal,
         };
         let code = expected.1[self.wire.binding as usize];

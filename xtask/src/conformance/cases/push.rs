@@ -46,13 +46,10 @@ impl Receiver {
                 check!(body["kind"].is_string(), "a webhook of 0.3 got {body}");
                 body = Old { tagged: true, problems: &mut problems }.event(body);
                 body.as_object_mut().map(|event| event.remove("final"));
-                check!(headers.get("x-a2a-notification-token").is_some_and(|it| it == "token"), "it lacks the token");
-            } else {
-                check!(
-                    headers.get("authorization").is_some_and(|it| it == "Bearer secret"),
-                    "it lacks the credentials"
-                );
             }
+            let has = |name, value: &str| headers.get(name).is_some_and(|it| it == value);
+            let token = probe.wire.old && has("x-a2a-notification-token", "token");
+            check!(has("authorization", "Bearer secret") || token, "it lacks the credentials");
             shape::check(&shape::method("SubscribeToTask", false).output(), &body, "notification", &mut problems);
             check!(problems.is_empty(), "{}", problems.join("; "));
             let ids = [
@@ -95,14 +92,14 @@ cases! {
         probe.refused("CreateTaskPushNotificationConfig", with(receiver.config, "taskId", unique()), NOT_FOUND).await?;
     }
 
-    "a webhook is told, with its credentials": "4.3.3" Must, Section("9.5"), All => |probe| {
+    "a webhook is told, with its credentials": "4.3.3" Must, Silent, All => |probe| {
         let (mut receiver, task) = (Receiver::start(probe).await?, probe.parked().await?);
         receiver.register(probe, &task).await?;
         probe.task_in(to_task("artifact-text", &task), "COMPLETED").await?;
         receiver.completion(probe, &task).await?;
     }
 
-    "a send can register a webhook": "3.2.2" Must, Section("7.1.1"), All => |probe| {
+    "a send can register a webhook": "3.2.2" Must, Silent, All => |probe| {
         let mut receiver = Receiver::start(probe).await?;
         receiver.register(probe, &probe.parked().await?).await?;
         let params = with(scenario("artifact-text"), "configuration.taskPushNotificationConfig", receiver.config.clone());

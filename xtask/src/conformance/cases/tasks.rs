@@ -2,7 +2,6 @@ use futures_util::future::join;
 use serde_json::{Value, json};
 
 use super::probe::*;
-use crate::conformance::wire::Binding;
 
 /// What every dialect can say of a task.
 fn essence(task: &Value) -> Value {
@@ -87,9 +86,7 @@ cases! {
         need!(probe.target.wires.len() > 1, "the card lists one interface");
         let task = probe.get(&probe.task_in(scenario("artifact-text"), "COMPLETED").await?).await?;
         for other in probe.target.wires.iter().filter(|other| other.tenant == probe.wire.tenant) {
-            // In 0.3's proto no length means all, and some servers take it for none.
-            let length = (other.old && other.binding != Binding::JsonRpc).then_some(100);
-            let seen = other.call("GetTask", length.into_iter().fold(id(&task), |it, length| with(it, "historyLength", length))).await?;
+            let seen = Probe { target: probe.target, wire: other.clone() }.get(&task).await?;
             check!(essence(&seen) == essence(&task), "{} shows {}, not {}", other.name(), essence(&seen), essence(&task));
         }
     }
