@@ -55,7 +55,7 @@ impl Report {
     pub fn junit(&self) -> String {
         let escape = |text: &str| {
             let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
-            text.replace(|letter: char| letter.is_control() || letter >= '\u{FFFE}' && letter <= '\u{FFFF}', " ")
+            text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " ")
         };
         let (tests, failures, skipped) =
             (self.cells().count(), self.count("FAIL") + self.count("warn"), self.count("skip"));

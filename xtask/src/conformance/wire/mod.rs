@@ -107,7 +107,8 @@ impl Wire {
         }
         let mut checked = reply.clone();
         checked.as_object_mut().filter(|_| self.old).map(|event| event.remove("final"));
-        if !is_old_card && !(reply.is_null() && method.starts_with("Delete")) {
+        let is_empty = reply.is_null() && method.starts_with("Delete");
+        if !is_old_card && !is_empty {
             shape::check(&shape::method(method, false).output(), &checked, method, &mut problems);
         }
         self.note(problems);
