@@ -162,3 +162,15 @@ async fn parts_go_as_far_as_the_agent_takes_them() {
     }
     assert_eq!(server.total().await, 1);
 }
+
+#[tokio::test]
+#[ignore = "needs Python: run `cargo xtask test`"]
+async fn a_late_yes_does_not_approve_the_next_request() {
+    let server = scripted("").args(&["--approval-timeout", "2s"]).start().await;
+    let first = server.say("permit twice").await;
+    let request = |task: &Value| task["status"]["message"]["parts"][1]["data"]["requestId"].clone();
+    let next = async || Some(request(&server.get(&first).await)).filter(|id| id.is_string() && *id != request(&first));
+    let second = eventually("the first has lapsed", next).await;
+    assert_eq!(request(&server.send(reply_to(&first, "yes")).await), second);
+    assert!(answer(&server.send(reply_to(&first, "yes")).await).contains("allow_once"));
+}

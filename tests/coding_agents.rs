@@ -29,11 +29,20 @@ impl Model {
         Self { url, log, _child: child }
     }
 
+    /// The user's texts and the tools' results in the agent's last request, each after its kind.
+    pub fn heard(&self) -> Vec<(String, String)> {
+        serde_json::from_value(self.last_request()["heard"].take()).unwrap()
+    }
+
     /// The tools that the agent last offered.
     fn tools(&self) -> Value {
+        self.last_request()["tools"].take()
+    }
+
+    fn last_request(&self) -> Value {
         let log = std::fs::read_to_string(self.log.path()).unwrap();
-        let mut requests = log.lines().rev().map(|line| serde_json::from_str::<Value>(line).unwrap()["tools"].take());
-        requests.find(|tools| !tools[0].is_null()).unwrap()
+        let mut requests = log.lines().rev().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        requests.find(|request| !request["tools"][0].is_null()).unwrap()
     }
 
     pub fn dsh(&self) -> Setup {

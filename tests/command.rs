@@ -74,3 +74,10 @@ async fn no_process_outlives_its_turn_or_the_server() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_command_that_closes_its_output_still_gets_all_its_input() {
+    let server = script("exec cat >kept 2>&1").start().await;
+    assert_eq!(state(&server.say(&"x".repeat(1 << 20)).await), "COMPLETED");
+    assert_eq!(server.setup.path("work/kept").metadata().unwrap().len(), 1 << 20);
+}

@@ -15,16 +15,16 @@ use tokio::sync::watch;
 
 use crate::support::*;
 
-struct Receiver {
+pub struct Receiver {
     url: String,
     /// Every request, with the status that it got.
     requests: Arc<Mutex<Vec<(HeaderMap, Value, u16)>>>,
     /// What to answer. `None` holds the request.
-    status: watch::Sender<Option<u16>>,
+    pub status: watch::Sender<Option<u16>>,
 }
 
 impl Receiver {
-    async fn start(status: Option<u16>) -> Self {
+    pub async fn start(status: Option<u16>) -> Self {
         let (requests, (status, answers)) = (Arc::<Mutex<Vec<_>>>::default(), watch::channel(status));
         let log = requests.clone();
         let receive = async move |headers: HeaderMap, body: String| {
@@ -44,27 +44,28 @@ impl Receiver {
     }
 
     /// What was accepted, once that includes a terminal state.
-    async fn all(&self) -> Vec<Value> {
+    pub async fn all(&self) -> Vec<Value> {
         let ended = async || {
             let requests = self.requests.lock().unwrap();
             let bodies: Vec<_> = requests.iter().filter(|it| it.2 == 200).map(|it| it.1.clone()).collect();
-            let last = bodies.last()?.to_string().to_lowercase();
-            ["completed", "failed", "\"message\":{\"context"].iter().any(|end| last.contains(end)).then_some(bodies)
+            let (last, is_reply) =
+                bodies.last().map(|it| (it.to_string().to_lowercase(), it["message"].is_object()))?;
+            (is_reply || last.contains("completed") || last.contains("failed")).then_some(bodies)
         };
         eventually("the last notification arrives", ended).await
     }
 }
 
-fn allowing() -> Setup {
+pub fn allowing() -> Setup {
     serve(&["--demo", "--push", "allowed", "--push-allow", "127.0.0.1"]).env("A2AD_LOG", "trace")
 }
 
-async fn send(server: &Daemon, text: &str, receiver: &Receiver, at_once: bool) -> Value {
+pub async fn send(server: &Daemon, text: &str, receiver: &Receiver, at_once: bool) -> Value {
     let configuration = json!({"taskPushNotificationConfig": receiver.config(), "returnImmediately": at_once});
     server.result("SendMessage", json!({"message": message(text), "configuration": configuration})).await["task"].take()
 }
 
-fn story(bodies: &[Value]) -> Vec<&str> {
+pub fn story(bodies: &[Value]) -> Vec<&str> {
     bodies.iter().map(|body| body.get("statusUpdate").map_or("output", state)).collect()
 }
 

@@ -75,6 +75,13 @@ def prompt(number, session, blocks):
         update("plan", entries=[{"content": "step"}])
         say("", _meta={"usage": {"inputTokens": 3, "outputTokens": 4, "cachedReadTokens": 5}})
         say(str(request("fs/read_text_file", {"sessionId": session})["error"]["code"]))
+    elif word.startswith("stream "):
+        for index in range(int(word.split()[1])):
+            say(f"{index:016}")
+    elif word.startswith("clock "):
+        for _ in range(int(word.split()[1])):
+            time.sleep(0.005)
+            say(str(time.time()))
     elif word == "picture":
         update("agent_message_chunk", content={"type": "image", "mimeType": "image/png", "data": "AAEC"})
     elif word == "endless":

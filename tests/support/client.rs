@@ -160,7 +160,7 @@ impl Events {
         Self { response, buffer: Vec::new(), read: 0 }
     }
 
-    /// The next event or comment, as it was written.
+    /// The next event as it was written, with any comments before it.
     pub async fn block(&mut self) -> Option<String> {
         loop {
             let rest = &self.buffer[self.read..];

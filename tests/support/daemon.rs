@@ -108,6 +108,12 @@ impl Daemon {
         self.setup.start().await
     }
 
+    /// The most resident memory so far, in KiB.
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    }
+
     /// Resident memory, in KiB.
     pub fn memory(&self) -> usize {
         let pid = self.child.id().unwrap().to_string();

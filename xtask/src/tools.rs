@@ -8,8 +8,16 @@ use anyhow::{Result, bail};
 use crate::shell::{command, repo, run};
 
 /// Programs, and the Debian packages that have them.
-const PROGRAMS: &[(&str, &str)] =
-    &[("python3", "python3"), ("node", "nodejs"), ("npm", "npm"), ("curl", "curl"), ("ps", "procps")];
+const PROGRAMS: &[(&str, &str)] = &[
+    ("python3", "python3"),
+    ("node", "nodejs"),
+    ("npm", "npm"),
+    ("curl", "curl"),
+    ("ps", "procps"),
+    ("openssl", "openssl"),
+    ("redis-server", "redis-server"),
+    ("redis-cli", "redis-tools"),
+];
 
 pub fn programs() -> Result<()> {
     let missing = PROGRAMS.iter().filter(|(program, _)| which::which(program).is_err());

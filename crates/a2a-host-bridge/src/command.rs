@@ -1,11 +1,13 @@
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use a2a_host_core::{Agent, BoxError, Outcome, Profile, Turn};
 use a2a_host_types::v1::Part;
+use futures_util::FutureExt;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::ChildStdout,
     sync::Semaphore,
+    time::{sleep, timeout},
 };
 
 use crate::{
@@ -42,17 +44,24 @@ impl CommandAgent {
             drop(stdin);
             std::future::pending().await
         };
-        let drain = async {
-            tail.drain(stderr).await;
-            Ok(())
+        let run = async {
+            let mut drain = pin!(tail.drain(stderr).fuse());
+            let mut output = pin!(async {
+                relay(stdout, turn, process).await?;
+                Ok::<_, BoxError>(process.wait().await?)
+            });
+            let status = tokio::select! {
+                status = &mut output => status,
+                () = &mut drain => return output.await,
+            };
+            let _ = timeout(LINGER, drain).await;
+            status
         };
-        tokio::select! {
-            biased;
-            read = async { tokio::try_join!(relay(stdout, turn), drain) } => drop(read?),
-            () = async { drop(process.wait().await); tokio::time::sleep(LINGER).await } => {}
-            () = feed => {}
-        }
-        match (process.wait().await?, tail.text()) {
+        let status = tokio::select! {
+            status = run => status?,
+            never = feed => never,
+        };
+        match (status, tail.text()) {
             (status, _) if status.success() => Ok(Outcome::DONE),
             (status, stderr) if stderr.is_empty() => Err(format!("The command failed ({status}).").into()),
             (status, stderr) => Err(format!("The command failed ({status}): {stderr}").into()),
@@ -66,7 +75,7 @@ impl Agent for CommandAgent {
         if turn.is_over() {
             return Ok(Outcome::DONE);
         }
-        let mut command = self.program.command();
+        let mut command = self.program.command_in(turn.workspace().unwrap_or(&self.program.cwd));
         command.env("A2A_TASK_ID", &*turn.task().id).env("A2A_CONTEXT_ID", &*turn.task().context_id);
         let (mut process, pipes) =
             Process::spawn(command).map_err(|error| format!("Cannot start {}: {error}", self.program.name()))?;
@@ -96,10 +105,15 @@ impl Agent for CommandAgent {
 }
 
 /// Streams output as it comes. A character may be split between reads, and bytes that are not UTF-8 become U+FFFD.
-async fn relay(mut stdout: ChildStdout, turn: &Turn) -> Result<(), BoxError> {
+async fn relay(mut stdout: ChildStdout, turn: &Turn, process: &mut Process) -> Result<(), BoxError> {
     let (mut decoder, mut buffer) = (encoding_rs::UTF_8.new_decoder_without_bom_handling(), vec![0; 64 << 10]);
+    let mut given_up = pin!(process.wait().then(|_| sleep(LINGER)));
     loop {
-        let read = stdout.read(&mut buffer).await?;
+        let read = tokio::select! {
+            biased;
+            read = stdout.read(&mut buffer) => read?,
+            () = &mut given_up => 0,
+        };
         let mut text = String::with_capacity(decoder.max_utf8_buffer_length(read).unwrap_or_default());
         let _ = decoder.decode_to_string(&buffer[..read], &mut text, read == 0);
         if !text.is_empty() {

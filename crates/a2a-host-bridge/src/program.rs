@@ -64,8 +64,12 @@ impl Program {
     }
 
     pub(crate) fn command(&self) -> Command {
+        self.command_in(&self.cwd)
+    }
+
+    pub(crate) fn command_in(&self, cwd: &Path) -> Command {
         let mut command = Command::new(&self.path);
-        command.args(&self.args).current_dir(&self.cwd).env("PWD", &self.cwd);
+        command.args(&self.args).current_dir(cwd).env("PWD", cwd);
         for (name, value) in &self.env {
             match value {
                 Some(value) => command.env(name, value),

@@ -171,7 +171,7 @@ impl Client {
         }
         for attempt in 1..=self.0.retries {
             match once(request.clone()).await {
-                Err(Error::Interrupted(cause)) if !self.can_repeat(&request) => return Err(Error::Interrupted(cause)),
+                Err(error) if error.may_have_happened() && !self.can_repeat(&request) => return Err(error),
                 Err(error) if error.is_passing() => pause(attempt).await,
                 result => return result,
             }

@@ -34,6 +34,11 @@ impl Error {
         .into()
     }
 
+    /// Whether the server may have carried the request out all the same, as when its store fails at a turn's end.
+    pub(crate) fn may_have_happened(&self) -> bool {
+        matches!(self, Self::Interrupted(_)) || self.kind() == Some(ErrorKind::Unavailable)
+    }
+
     /// Whether trying again may help.
     pub(crate) fn is_passing(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Interrupted(_)) || self.kind().is_some_and(ErrorKind::is_retryable)

@@ -103,7 +103,9 @@ impl Events {
     }
 
     async fn resume(&mut self, mut cause: Error) -> Result<(), Error> {
-        if !cause.is_passing() || self.task.id.is_empty() || self.client.0.retries == 0 {
+        // A proxy may cut a silent stream for ever, but a server that keeps ending it with an error means it.
+        let patience = if cause.kind().is_some() { self.cuts } else { 0 };
+        if !cause.is_passing() || self.task.id.is_empty() || self.client.0.retries <= patience {
             return Err(cause);
         }
         if self.cuts > 0 {

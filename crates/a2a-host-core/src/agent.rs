@@ -49,7 +49,8 @@ pub trait Agent: Send + Sync + 'static {
         true
     }
 
-    /// Frees what the agent holds, after the host's last turn.
+    /// Frees what the agent holds. It is called after the host's last turn, and also when a replica finds that it was
+    /// taken for dead, since its contexts may have gone on elsewhere. In that case more turns follow.
     fn stop(&self) -> impl Future<Output = ()> + Send {
         async {}
     }

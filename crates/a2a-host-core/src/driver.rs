@@ -4,7 +4,10 @@ use std::{panic::AssertUnwindSafe, pin::pin};
 
 use a2a_host_types::v1::TaskState;
 use futures_util::FutureExt;
-use tokio::time::{sleep, timeout};
+use tokio::{
+    task::coop::unconstrained,
+    time::{sleep, timeout},
+};
 
 use crate::{Outcome, Turn, host::Slot, lanes::Place, lifecycle::Command};
 
@@ -37,7 +40,8 @@ pub(crate) async fn drive(turn: Turn, admission: Admission) {
         biased;
         result = &mut run => result,
         () = turn.over() => return drop(timeout(limits.cancel_grace, run).await),
-        () = async { sleep(limits.turn_deadline).await } => {
+        // An agent that never waits uses up the task's budget, and an ordinary timer would then never fire.
+        () = unconstrained(async { sleep(limits.turn_deadline).await }) => {
             let reason = format!("The turn did not finish within its deadline of {:?}.", limits.turn_deadline);
             let fail = Box::pin(end(&turn, Err(reason)));
             return tokio::join!(fail, timeout(limits.cancel_grace, run)).0;
@@ -51,11 +55,11 @@ pub(crate) async fn drive(turn: Turn, admission: Admission) {
 }
 
 async fn end(turn: &Turn, result: Result<Outcome, String>) {
-    let (metadata, refused, direct) = {
+    let (refused, direct) = {
         let mut state = turn.live.state.lock();
         let Some(state) = state.turn(turn.id) else { return };
         state.direct = !state.shown && state.refused.is_none() && matches!(result, Ok(Outcome::Message(_)));
-        (state.metadata.take(), state.refused.take(), state.direct)
+        (state.refused.take(), state.direct)
     };
     let (state, message) = match refused.map_or(result, |error| Err(error.to_string())) {
         Ok(Outcome::Completed(message)) => (TaskState::Completed, message),
@@ -70,7 +74,7 @@ async fn end(turn: &Turn, result: Result<Outcome, String>) {
     }
     let command = match message {
         Some(message) if direct => Command::Answer(message),
-        message => Command::End { state, message, metadata },
+        message => Command::End { state, message, metadata: None },
     };
     turn.live.persist(turn.id, command, |_| ()).await;
 }

@@ -13,6 +13,7 @@ use a2a_host_types::{
 };
 use futures_util::Stream;
 use slab::Slab;
+use tokio::sync::mpsc;
 
 use crate::{Event, Limits, lifecycle::Record, live::Live, replay::Replay};
 
@@ -26,7 +27,7 @@ pub(crate) enum Until {
 }
 
 impl Until {
-    fn reached(self, response: &StreamResponse) -> bool {
+    pub(crate) fn reached(self, response: &StreamResponse) -> bool {
         let last = match self {
             Self::Settled => TaskState::is_settled,
             Self::Terminal => TaskState::is_terminal,
@@ -46,8 +47,8 @@ struct Reader {
     until: Until,
     queue: VecDeque<Arc<Event>>,
     backlog: usize,
-    /// Ticks of the host's upkeep since it last took an event.
-    stalled: u32,
+    /// Ticks of the host's upkeep since it last took an event, less the time to send what it took.
+    stalled: i64,
     waker: Option<Waker>,
     /// How its stream ends after the queue. Nothing more is queued once this is set.
     end: Option<Result<(), Error>>,
@@ -75,6 +76,11 @@ impl Reader {
     }
 }
 
+/// The ticks that it takes to send this much at 64 kB a second.
+fn head_start(bytes: usize) -> i64 {
+    -((bytes >> 14) as i64)
+}
+
 impl Feed {
     pub(crate) fn publish(&mut self, seq: u64, response: StreamResponse, limits: &Limits) {
         if self.readers.is_empty() && self.replay.is_none() {
@@ -100,7 +106,7 @@ impl Feed {
 
     /// Cuts off readers that have taken nothing for `patience` calls and have more than `limit` bytes waiting.
     /// Being behind is not enough: an agent's burst can put a healthy reader far behind.
-    pub(crate) fn cut_off_stalled(&mut self, patience: u32, limit: usize) {
+    pub(crate) fn cut_off_stalled(&mut self, patience: i64, limit: usize) {
         for (_, reader) in self.readers.iter_mut().filter(|(_, reader)| reader.backlog > limit) {
             reader.stalled += 1;
             if reader.stalled > patience {
@@ -112,26 +118,28 @@ impl Feed {
     /// Adds a reader, whose stream is `first`, which shows `now`, and then every event published from now on.
     pub(crate) fn subscribe(&mut self, live: &Arc<Live>, now: &Record, first: Arc<Task>, until: Until) -> Subscription {
         self.replay.get_or_insert_with(|| Box::new(Replay::new(now)));
-        self.add(live, Event::new(now.seq, StreamResponse::Task(first)), until)
+        self.add(live, now.size, Event::new(now.seq, StreamResponse::Task(first)), until)
     }
 
     /// Adds a reader that starts with the task as it was at event `seen`, if all the later events are still held.
     pub(crate) fn resume(&mut self, live: &Arc<Live>, now: &Record, seen: u64) -> Option<Subscription> {
         let (then, missed) = self.replay.as_ref()?.since(seen, now)?;
-        let subscription = self.add(live, Event::new(seen, StreamResponse::Task(Arc::new(then))), Until::Terminal);
+        let subscription =
+            self.add(live, now.size, Event::new(seen, StreamResponse::Task(Arc::new(then))), Until::Terminal);
         if let Some((_, reader)) = subscription.source {
             missed.iter().for_each(|event| self.readers[reader].push(event));
         }
         Some(subscription)
     }
 
-    fn add(&mut self, live: &Arc<Live>, first: Event, until: Until) -> Subscription {
+    fn add(&mut self, live: &Arc<Live>, size: usize, first: Event, until: Until) -> Subscription {
         if until.reached(&first.response) {
             return Subscription::of(first);
         }
-        let reader = Reader { until, queue: VecDeque::new(), backlog: 0, stalled: 0, waker: None, end: None };
+        let reader =
+            Reader { until, queue: VecDeque::new(), backlog: 0, stalled: head_start(size), waker: None, end: None };
         let source = Some((live.clone(), self.readers.insert(reader)));
-        Subscription { until, source, taken: [Arc::new(first)].into() }
+        Subscription { until, source, taken: [Arc::new(first)].into(), relayed: None }
     }
 
     /// Moves a reader's next events to `into`. Returns how its stream ends if there are none and will be none.
@@ -139,14 +147,14 @@ impl Feed {
         /// Enough to fill a write, and little enough that a stalled reader's backlog stays where it is counted.
         const BATCH: usize = 128 << 10;
         let reader = &mut self.readers[reader];
-        let leave = reader.backlog.saturating_sub(BATCH);
-        reader.stalled = 0;
+        let (before, leave) = (reader.backlog, reader.backlog.saturating_sub(BATCH));
         while reader.backlog > leave
             && let Some(event) = reader.queue.pop_front()
         {
             reader.backlog -= event.weight;
             into.push_back(event);
         }
+        reader.stalled = head_start(before - reader.backlog);
         if !into.is_empty() {
             return None;
         }
@@ -161,12 +169,22 @@ pub struct Subscription {
     until: Until,
     source: Option<(Arc<Live>, usize)>,
     taken: VecDeque<Arc<Event>>,
+    /// In place of a source, if the task is at home on another replica.
+    relayed: Option<mpsc::Receiver<Relayed>>,
 }
+
+type Relayed = Result<Arc<Event>, Error>;
 
 impl Subscription {
     /// A stream of one event.
     pub(crate) fn of(only: Event) -> Self {
-        Self { until: Until::Settled, source: None, taken: [Arc::new(only)].into() }
+        Self { until: Until::Settled, source: None, taken: [Arc::new(only)].into(), relayed: None }
+    }
+
+    /// A stream of what is sent to it.
+    pub(crate) fn relayed(until: Until) -> (mpsc::Sender<Relayed>, Self) {
+        let (sender, receiver) = mpsc::channel(256);
+        (sender, Self { until, source: None, taken: VecDeque::new(), relayed: Some(receiver) })
     }
 
     /// Whether this stream ends with `event`.
@@ -186,6 +204,9 @@ impl Stream for Subscription {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let this = self.get_mut();
+        if let Some(relayed) = &mut this.relayed {
+            return relayed.poll_recv(cx);
+        }
         if this.taken.is_empty() {
             let Some((live, reader)) = &this.source else { return Poll::Ready(None) };
             let end = live.state.lock().feed.take(*reader, &mut this.taken, cx.waker());

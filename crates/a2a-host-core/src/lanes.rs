@@ -33,6 +33,11 @@ impl Lanes {
         Ok(Place { lanes: self.clone(), context, called, first })
     }
 
+    /// Whether the context has no turn here.
+    pub(crate) fn is_free(&self, context: &Key) -> bool {
+        !self.queues.lock().contains_key(context) && self.asking(context).is_none()
+    }
+
     /// Notes that a task waits on a question, until the result is dropped.
     pub(crate) fn ask(self: &Arc<Self>, context: Key, task: Str) -> Asking {
         let entry = (context, task);

@@ -19,6 +19,7 @@ mod detach;
 mod driver;
 mod event;
 mod feed;
+mod gate;
 mod host;
 mod lanes;
 mod lifecycle;
@@ -26,6 +27,7 @@ mod limits;
 mod live;
 pub mod push;
 mod replay;
+mod replica;
 pub mod store;
 mod turn;
 

@@ -27,6 +27,8 @@ pub struct Record {
     pub direct: bool,
     /// Roughly the bytes that the task takes in memory.
     pub size: usize,
+    /// The replica that runs it, watches it and tells its webhooks. Empty for a lone host.
+    pub home: Str,
     /// Its webhooks and what they have yet to be told, if it has any.
     pub outbox: Option<Arc<Outbox>>,
 }
@@ -64,10 +66,14 @@ pub(crate) enum Command {
     },
     /// The turn ends with a message and no task.
     Answer(Message),
-    Cancel,
+    Cancel {
+        metadata: Option<Metadata>,
+    },
 }
 
 impl Command {
+    pub(crate) const CANCEL: Self = Self::Cancel { metadata: None };
+
     pub(crate) fn fail(reason: impl Into<Message>) -> Self {
         Self::End { state: TaskState::Failed, message: Some(reason.into()), metadata: None }
     }
@@ -79,8 +85,16 @@ impl Record {
         const BARE_TASK: usize = 512;
         let status = TaskStatus { state: TaskState::Submitted, message: None, timestamp: Some(to_millis(now)) };
         let task = Arc::new(Task { id, context_id, status, history: Vec::with_capacity(1), ..Task::default() });
-        let mut record =
-            Self { task, seq: 1, changed: now, running: true, direct: false, size: BARE_TASK, outbox: None };
+        let mut record = Self {
+            task,
+            seq: 1,
+            changed: now,
+            running: true,
+            direct: false,
+            size: BARE_TASK,
+            home: Str::default(),
+            outbox: None,
+        };
         record.remember(record.address(message, Role::User));
         record
     }
@@ -134,9 +148,9 @@ impl Record {
                 (self.running, self.direct) = (false, true);
                 (TaskState::Completed, Some(message), None)
             }
-            Command::Cancel => {
+            Command::Cancel { metadata } => {
                 self.running = false;
-                (TaskState::Canceled, None, None)
+                (TaskState::Canceled, None, metadata)
             }
         };
         let message = message.map(|message| self.address(message, Role::Agent));
@@ -161,14 +175,14 @@ impl Record {
         let refuse = |why: String| Err(Error::new(ErrorKind::UnsupportedOperation, why));
         match command {
             _ if self.direct => Err(Error::task_not_found(id)),
-            Command::Cancel if state.is_terminal() => {
+            Command::Cancel { .. } if state.is_terminal() => {
                 Err(Error::new(ErrorKind::TaskNotCancelable, format!("Task {id} is already {state}")))
             }
             _ if state.is_terminal() => refuse(format!("Task {id} is {state}, which is final; start a new task")),
             Command::Receive(_) if !state.is_interrupted() => {
                 refuse(format!("Task {id} is running a turn; wait until it ends or asks for input, or cancel it"))
             }
-            Command::Receive(_) | Command::Cancel => Ok(()),
+            Command::Receive(_) | Command::Cancel { .. } => Ok(()),
             _ if !self.running => refuse(format!("Task {id} has no running turn")),
             Command::Work if state == TaskState::Working => refuse(format!("Task {id} is already working")),
             _ => Ok(()),
@@ -265,7 +279,7 @@ mod tests {
             end(TaskState::AuthRequired),
             Command::fail("no"),
             Command::Answer("hi".into()),
-            Command::Cancel,
+            Command::CANCEL,
         ]
     }
 

@@ -1,6 +1,6 @@
 //! The agent's side of a task.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use a2a_host_types::{
     Error, ErrorKind, Json, Metadata, Str,
@@ -33,6 +33,7 @@ pub(crate) struct Request {
     pub metadata: Option<Metadata>,
     pub output_modes: Vec<Str>,
     pub extensions: Vec<Str>,
+    pub workspace: Option<Arc<Path>>,
 }
 
 fn over() -> Error {
@@ -78,6 +79,17 @@ impl Turn {
     /// The URIs of the agent's [extensions](crate::Profile::extensions) that the request activates.
     pub fn extensions(&self) -> &[Str] {
         &self.request.extensions
+    }
+
+    /// The directory that the context has to itself, if the server gives contexts one.
+    pub fn workspace(&self) -> Option<&Path> {
+        self.request.workspace.as_deref()
+    }
+
+    /// The same turn with a [`workspace`](Self::workspace), for an agent that wraps another.
+    pub fn in_workspace(mut self, workspace: &Path) -> Self {
+        self.request.workspace = Some(workspace.into());
+        self
     }
 
     /// Waits until the turn is over: canceled, past its deadline, or ended by the server's stop.
@@ -141,6 +153,10 @@ impl Turn {
             if asker.is_closed() {
                 return;
             }
+            // So that other replicas send the context's new tasks here, to be refused.
+            if !live.host.profile.per_context {
+                let _ = live.host.claim(&context, true).await;
+            }
             let (reply, replied) = oneshot::channel();
             let open = |state: &mut State| {
                 let _listed = live.host.lanes.ask(context, live.key.1.clone());
@@ -166,6 +182,10 @@ impl Turn {
 
     /// Stores a small value for this caller's context. It lasts as long as any of the context's tasks.
     pub async fn set_context_state(&self, state: impl Into<Json>) -> Result<(), Error> {
+        self.live.host.confirm_lease().await?;
+        if !self.live.host.is_home(&self.live.state.lock().record) {
+            return Err(over());
+        }
         Ok(self.live.host.store.save_context(self.caller(), &self.task.context_id, &state.into()).await?)
     }
 

@@ -10,7 +10,7 @@ use std::{
 
 use a2a_host_core::{
     Agent, BoxError, Call, Caller, Demo, Host, Limits, Outcome, Profile, Subscription, Turn,
-    store::{Chunk, MemoryStore, Page, Query, Record, StoreError, TaskStore, async_trait},
+    store::{Busy, Chunk, MemoryStore, Page, Query, Record, StoreError, TaskStore, async_trait},
     text_agent,
 };
 use a2a_host_types::{
@@ -60,7 +60,7 @@ impl TaskStore for Faulty {
     async fn list(&self, caller: &Caller, query: &Query) -> Result<Page, StoreError> {
         self.inner.list(caller, query).await
     }
-    async fn busy(&self) -> Result<Vec<(Caller, Str)>, StoreError> {
+    async fn busy(&self) -> Result<Vec<Busy>, StoreError> {
         self.inner.busy().await
     }
     async fn expire(&self, before: Timestamp) -> Result<(), StoreError> {
@@ -603,4 +603,49 @@ async fn a_full_memory_store_drops_the_longest_idle_tasks_and_no_running_one() {
     }
     let kept: Vec<_> = rig.all().await.iter().rev().map(|task| task.id.clone()).collect();
     assert_eq!(kept, [&ids[..1], &ids[17..]].concat());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_was_stored_but_reported_as_refused_does_not_stay_running() {
+    let rig = rig(Demo).await;
+    let id = rig.send("ask").await.id.clone();
+    let _watcher = rig.subscribe(&id).await.unwrap();
+    rig.store.lie.store(true, SeqCst);
+    assert_eq!(kind(rig.try_send(Message::user("hold").in_task(id.clone())).await), ErrorKind::Unavailable);
+    rig.store.refuse.store(true, SeqCst);
+    sleep(Duration::from_secs(3)).await;
+    rig.store.refuse.store(false, SeqCst);
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(rig.get(&id).await.unwrap().status.state, Failed);
+}
+
+#[tokio::test]
+async fn an_agent_that_never_waits_meets_its_deadline_and_keeps_its_notes() {
+    let busy = |turn: Turn| async move {
+        turn.annotate(Metadata::default().with("usage", 7));
+        loop {
+            turn.progress("busy").await?;
+        }
+    };
+    let rig = limited(busy, |limits| limits.turn_deadline = Duration::from_millis(300)).await;
+    for task in [rig.cancel(&rig.start("x").await).await.unwrap(), rig.send("x").await] {
+        assert_eq!(task.metadata.as_ref().unwrap().get("usage"), Some(7));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reader_has_time_for_large_events() {
+    let files = |turn: Turn| async move {
+        for _ in 0..3 {
+            turn.artifact("file").finish([Part::raw(vec![0; 20 << 20], "")]).await?;
+        }
+        Ok(Outcome::DONE)
+    };
+    let rig = rig(files).await;
+    let mut stream = rig.stream("x").await;
+    while let Some(event) = stream.next().await {
+        if matches!(event.unwrap().response, StreamResponse::ArtifactUpdate(_)) {
+            sleep(Duration::from_secs(60)).await;
+        }
+    }
 }

@@ -87,7 +87,9 @@ impl<F: Format> http_body::Body for EventBody<F> {
                 Poll::Ready(None) => return Poll::Ready(None),
                 // A busy stream gets the comment too, which is cheaper than resetting a timer at every event.
                 Poll::Pending if this.keep_alive.as_mut().is_some_and(|ticks| ticks.poll_tick(cx).is_ready()) => {
-                    out.extend_from_slice(b": keep-alive");
+                    // No blank line follows, which the Python SDK's parser would take for an empty event.
+                    out.extend_from_slice(b": keep-alive\n");
+                    break;
                 }
                 Poll::Pending => return Poll::Pending,
             }

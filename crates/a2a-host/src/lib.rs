@@ -17,6 +17,9 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `redb` | `store::RedbStore`, which keeps tasks in a file |
+//! | `redis` | `store::RedisStore`, which replicas share |
+//! | `objects` | `store::ObjectStore`: GCS, S3, Azure or a folder |
+//! | `workspaces` | `store::Workspaces`: a directory for each context |
 //! | `bridge` | `bridge`: agents that are other programs |
 //! | `client` | `client`: calls any A2A server |
 //! | `grpc` | gRPC, on the server's port and in the client |

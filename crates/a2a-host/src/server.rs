@@ -61,7 +61,8 @@ impl Server {
         Self { host: self.host.store(store), ..self }
     }
 
-    /// How long after its last state change a task that is not running is removed. The default is never.
+    /// How long after its last state change a task that is not running is removed. The default is 24 hours
+    /// on Redis, and otherwise never.
     pub fn retention(self, retention: Duration) -> Self {
         Self { host: self.host.retention(retention), ..self }
     }

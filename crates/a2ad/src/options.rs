@@ -26,6 +26,18 @@ pub struct Serve {
     /// Where the agent works [default: the current directory]
     #[arg(long, value_name = "DIR", help_heading = "Agent")]
     pub cwd: Option<PathBuf>,
+    /// Whether contexts share the directory [default: shared; per-context with --archive]
+    #[arg(long, ignore_case = true, help_heading = "Agent")]
+    pub workspace: Option<Workspace>,
+    /// Save each context's directory here after each turn: gs://, s3://, az:// or file://
+    #[arg(long, value_name = "URL", help_heading = "Agent")]
+    pub archive: Option<String>,
+    /// How long an archived directory stays after its last turn [default: 1h]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Agent")]
+    pub workspace_idle: Option<Duration>,
+    /// The most bytes in an archived directory [default: 4GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Agent")]
+    pub workspace_limit: Option<u64>,
 
     /// What to do when the agent asks to use a tool: ask, deny or allow [default: ask]
     #[arg(long, value_name = "POLICY", help_heading = "ACP and dsh")]
@@ -102,10 +114,10 @@ pub struct Serve {
     #[arg(long, value_name = "HOST", value_delimiter = ',', help_heading = "Push notifications")]
     pub push_allow: Vec<String>,
 
-    /// `memory` or `redb:PATH` [default: a redb file in the user's state directory, named after the agent]
+    /// memory, redb:PATH, redis://, rediss://, gs://, s3://, az:// or file:// [default: a redb file in the user's state directory, named after the agent]
     #[arg(long, value_name = "URL", help_heading = "Tasks")]
     pub store: Option<String>,
-    /// How long a task is kept after its last change, such as 30d [default: for ever]
+    /// How long a task is kept after its last change, such as 30d, or `forever` [default: 24h on Redis, else forever]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tasks")]
     pub retention: Option<Duration>,
     /// How long a turn may run [default: 1h]
@@ -131,12 +143,29 @@ pub enum Push {
     Off,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Workspace {
+    /// Every context works in the one directory
+    Shared,
+    /// Each caller's context has a directory of its own in it
+    PerContext,
+}
+
 /// The options that choose the agent.
 pub const AGENTS: [&str; 4] = ["exec", "acp", "dsh", "demo"];
 
 /// Zero could mean "at once" or "never", and the wrong guess would lose tasks.
 fn duration(text: &str) -> Result<Duration, String> {
     const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
+    if text.eq_ignore_ascii_case("forever") {
+        return Ok(CENTURY);
+    }
     let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     if duration.is_zero() { Err("must be more than zero, such as 90s or 7d".into()) } else { Ok(duration.min(CENTURY)) }
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    text.parse::<bytesize::ByteSize>()
+        .map(|size| size.as_u64())
+        .map_err(|_| "expected a size, such as 500MB or 4GiB".into())
 }

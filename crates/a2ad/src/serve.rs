@@ -6,15 +6,16 @@ use std::{
 };
 
 use a2a_host::{
-    BoxError, Demo, Limits, Server,
+    Agent, BoxError, Demo, Limits, Server,
     bridge::{AcpAgent, AcpOptions, CommandAgent, Dsh, Program},
-    http, stop_signal, store,
+    http, stop_signal,
+    store::{self, Bucket, Workspaces},
     types::signing::CardSigner,
 };
 use etcetera::BaseStrategy;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::options::{Auth, Push, Serve};
+use crate::options::{Auth, Push, Serve, Workspace};
 
 pub async fn run(options: Serve) -> Result<(), BoxError> {
     check_exposure(&options).await?;
@@ -46,7 +47,9 @@ async fn check_exposure(options: &Serve) -> Result<(), BoxError> {
 }
 
 async fn agent(options: &Serve) -> Result<Server, BoxError> {
-    let in_cwd = |program: Program| options.cwd.iter().try_fold(program, Program::cwd);
+    let urls = [&options.store, &options.archive];
+    let secrets: Vec<_> = urls.into_iter().flatten().flat_map(|url| Bucket::secret_variables(url)).collect();
+    let in_cwd = |program| options.cwd.iter().try_fold(secrets.iter().fold(program, Program::env_remove), Program::cwd);
     let mut acp = AcpOptions::default();
     acp.approvals = options.approvals.unwrap_or(acp.approvals);
     acp.approval_timeout = options.approval_timeout.unwrap_or(acp.approval_timeout);
@@ -58,7 +61,7 @@ async fn agent(options: &Serve) -> Result<Server, BoxError> {
         (None, None, false, false) => Err("choose an agent: --exec CMD, --acp CMD, --dsh or --demo".into()),
         (_, _, false, _) if !options.dsh_patch.is_empty() => Err("--dsh-patch needs --dsh".into()),
         (_, None, false, _) if chooses => Err("--provider, --model and --preset need --acp or --dsh".into()),
-        (Some(command), None, false, false) => Ok(Server::new(CommandAgent::new(in_cwd(Program::parse(command)?)?))),
+        (Some(command), None, false, false) => server(CommandAgent::new(in_cwd(Program::parse(command)?)?), options),
         (None, Some(command), false, false) => {
             acp.mode = preset;
             acp.model = match (provider, model) {
@@ -66,16 +69,34 @@ async fn agent(options: &Serve) -> Result<Server, BoxError> {
                 (Some(_), None) => return Err("--provider needs --model".into()),
                 (None, model) => model,
             };
-            Ok(Server::new(AcpAgent::start(in_cwd(Program::parse(command)?)?, acp).await?))
+            server(AcpAgent::start(in_cwd(Program::parse(command)?)?, acp).await?, options)
         }
         (None, None, true, false) => {
             let mut dsh = Dsh::find(state_folder()?.join("dsh"))?;
             dsh.program = in_cwd(dsh.program)?;
             (dsh.provider, dsh.model, dsh.preset, dsh.patches) = (provider, model, preset, options.dsh_patch.clone());
-            Ok(Server::new(dsh.start(acp).await?))
+            server(dsh.start(acp).await?, options)
         }
-        (None, None, false, true) => Ok(Server::new(Demo)),
+        (None, None, false, true) => server(Demo, options),
         _ => Err("choose only one of --exec, --acp, --dsh and --demo".into()),
+    }
+}
+
+/// A server for the agent, in the workspaces that the options ask for.
+fn server(agent: impl Agent, options: &Serve) -> Result<Server, BoxError> {
+    match (options.workspace, &options.archive) {
+        (Some(Workspace::Shared), Some(_)) => Err("--archive needs --workspace per-context".into()),
+        (Some(Workspace::Shared) | None, None) => Ok(Server::new(agent)),
+        (_, archive) => {
+            let mut workspaces = Workspaces::new(options.cwd.as_deref().unwrap_or(Path::new(".")));
+            workspaces.archive = archive.as_deref().map(Bucket::open).transpose()?;
+            workspaces.idle_timeout = options.workspace_idle.unwrap_or(workspaces.idle_timeout);
+            workspaces.size_limit = options.workspace_limit.unwrap_or(workspaces.size_limit);
+            let root = workspaces.root.display().to_string();
+            Ok(Server::new(
+                workspaces.around(agent).map_err(|error| format!("cannot make workspaces in {root}: {error}"))?,
+            ))
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: the server's CPU time for each operation, with the server pinned to one core and the load on
 //! another. Every reply is checked.
 
+mod latency;
 mod load;
 mod server;
 mod workloads;
@@ -56,11 +57,19 @@ pub fn run(options: &Options) -> Result<()> {
             median(|it| it.peak_kib as f64 / 1024.0),
         );
     }
+    if "Latency".contains(options.filter.as_deref().unwrap_or_default()) {
+        runtime.block_on(latency::print())?;
+    }
     Ok(())
 }
 
 async fn sample(workload: &Workload) -> Result<Sample> {
-    let server = Server::start(workload.args).await?;
+    let mut args: Vec<_> = workload.args.iter().map(|arg| arg.to_string()).collect();
+    let mut _redis = None;
+    if let Some(store) = args.iter_mut().find(|arg| *arg == "redis") {
+        *store = _redis.insert(test_services::Redis::start(&["--appendfsync", "everysec"]).await).url();
+    }
+    let server = Server::start(&args).await?;
     let prepared = workload.prepare(server.address).await?;
     let (cpu, start) = (server.cpu()?, Instant::now());
     let units = workload.run(server.address, &prepared).await?;

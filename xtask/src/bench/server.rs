@@ -1,4 +1,4 @@
-use std::{net::SocketAddr, process::Stdio, time::Duration};
+use std::{ffi::OsStr, net::SocketAddr, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result};
 use tokio::{
@@ -8,6 +8,9 @@ use tokio::{
 
 use crate::shell::repo;
 
+/// An ACP agent that streams on request.
+pub const ACP: &str = concat!("python3 '", env!("CARGO_MANIFEST_DIR"), "/../tests/agents/scripted_acp.py'");
+
 /// The release build of `a2ad`, on core 0, in a folder of its own.
 pub struct Server {
     pub address: SocketAddr,
@@ -16,7 +19,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(args: &[&str]) -> Result<Self> {
+    pub async fn start(args: &[impl AsRef<OsStr>]) -> Result<Self> {
         // Not the system's temporary folder, which may be in memory and sync for free.
         let folder = tempfile::tempdir_in(repo("target"))?;
         let mut command = Command::new("taskset");
@@ -25,6 +28,10 @@ impl Server {
         let line = BufReader::new(child.stdout.take().context("no stdout")?).lines().next_line().await?;
         let address = line.context("a2ad did not start")?.trim_start_matches("listening on http://").parse()?;
         Ok(Self { address, child, _folder: folder })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
     }
 
     fn proc(&self, file: &str) -> Result<String> {

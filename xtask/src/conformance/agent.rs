@@ -1,7 +1,7 @@
 //! The scenario agent, and the server around it. A message's id or its text picks the scenario, by the prefixes of the
 //! official compatibility kit.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use a2a_host::{
     Agent, BoxError, Caller, Outcome, Part, Profile, Server, Turn,
@@ -106,10 +106,14 @@ impl Agent for Variant {
 
 /// A server with every optional part of the protocol on. Any bearer token is a caller of that name, and webhooks reach
 /// only loopback.
-pub fn server(variant: Variant) -> Result<Server, BoxError> {
-    let key = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING)?.to_pkcs8v1()?;
+/// One key for the process, since replicas must agree.
+static SIGNER: LazyLock<CardSigner> = LazyLock::new(|| {
+    let key = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).and_then(|key| key.to_pkcs8v1()).expect("a key");
     let pem = format!("-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n", STANDARD.encode(key));
-    let signer = CardSigner::from_pem(pem.as_bytes())?;
+    CardSigner::from_pem(pem.as_bytes()).expect("a key that signs")
+});
+
+pub fn server(variant: Variant) -> Result<Server, BoxError> {
     let mut policy = Policy::default();
     (policy.allow, policy.only_allowed) = (["127.0.0.1", "localhost", "::1"].map(Into::into).into(), true);
     let name_caller = async |mut request: Request| {
@@ -120,7 +124,7 @@ pub fn server(variant: Variant) -> Result<Server, BoxError> {
         }
         request
     };
-    let server = Server::new(variant).http(|http| http.signer = Some(signer)).push(&policy)?;
+    let server = Server::new(variant).http(|http| http.signer = Some(SIGNER.clone())).push(&policy)?;
     let server = server
         .extended_card(|caller, card| card.skills.push(AgentSkill::new("private", format!("For {}", caller.name))));
     Ok(server.router(move |router| router.layer(map_request(name_caller))))

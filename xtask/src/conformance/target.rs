@@ -18,7 +18,9 @@ pub struct Target {
 impl Target {
     pub async fn discover(url: &str, token: Option<&str>, other_token: Option<&str>) -> Result<Self> {
         let card_url = Url::parse(&format!("{}/.well-known/agent-card.json", url.trim_end_matches('/')))?;
-        let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+        // A connection for each request, so that a balancer spreads them over the replicas.
+        let http = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
+        let http = http.redirect(reqwest::redirect::Policy::none()).build()?;
         let request =
             http.get(card_url.clone()).header("a2a-version", "1.0").timeout(std::time::Duration::from_secs(20));
         let response = request.send().await.and_then(|it| it.error_for_status()).context("cannot fetch the card")?;

@@ -69,22 +69,24 @@ impl Request {
     }
 }
 
-/// Whether the tool may be used.
-pub(super) async fn decide(question: Question, turn: &Turn, options: &AcpOptions) -> bool {
+/// Whether the tool may be used. `None` if nobody said.
+///
+/// After a question has `lapsed`, a bare yes may be the late answer to that one, so it only asks again.
+pub(super) async fn decide(question: Question, mut lapsed: bool, turn: &Turn, options: &AcpOptions) -> Option<bool> {
     let ask = async {
-        while let Ok(reply) =
-            turn.ask(Message { message_id: new_id(), parts: question.parts.clone(), ..Message::default() }).await
-        {
-            if let Some(allowed) = verdict(&reply, &question.request_id) {
-                return allowed;
+        loop {
+            let message = Message { message_id: new_id(), parts: question.parts.clone(), ..Message::default() };
+            let reply = turn.ask(message).await.ok()?;
+            let unsure = std::mem::take(&mut lapsed) && reply.parts.iter().all(|part| part.as_data().is_none());
+            if let Some(allowed) = verdict(&reply, &question.request_id).filter(|&allowed| !(allowed && unsure)) {
+                return Some(allowed);
             }
         }
-        false
     };
     match options.approvals {
-        Approvals::Ask => tokio::time::timeout(options.approval_timeout, ask).await.unwrap_or(false),
-        Approvals::Deny => false,
-        Approvals::Allow => true,
+        Approvals::Ask => tokio::time::timeout(options.approval_timeout, ask).await.ok().flatten(),
+        Approvals::Deny => Some(false),
+        Approvals::Allow => Some(true),
     }
 }
 

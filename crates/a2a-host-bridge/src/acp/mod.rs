@@ -113,11 +113,14 @@ async fn close_idle_sessions(shared: Weak<Shared>, idle: Duration) {
         let Some(shared) = shared.upgrade() else { return };
         let Some(child) = shared.child.lock().await.clone() else { continue };
         child.close_idle(&shared.options).await;
-        // An agent that cannot close sessions frees them only by leaving. No turn holds it if only these two do.
+        // An agent that cannot close sessions frees them only by leaving.
         let mut slot = shared.child.lock().await;
-        if Arc::strong_count(&child) == 2 && child.is_spent(&shared.options).await {
+        if child.is_spent(&shared.options, Arc::strong_count(&child) > 2).await {
             slot.take_if(|held| Arc::ptr_eq(held, &child));
-            child.connection.stop().await;
+            // If turns still hold it, it ends with the last of them.
+            if let Some(child) = Arc::into_inner(child) {
+                child.connection.stop().await;
+            }
         }
     }
 }
@@ -126,7 +129,9 @@ impl Agent for AcpAgent {
     async fn run(&self, turn: Turn) -> Result<Outcome, BoxError> {
         let Shared { program, options, .. } = &*self.shared;
         let child = self.shared.child().await?;
-        let mut session = child.session(&turn, &program.cwd, options).await?;
+        let cwd = turn.workspace().unwrap_or(&program.cwd);
+        let mut session = child.session(&turn, cwd, options).await?;
+        let leak = child.count_if_dropped();
         let mut outcome = Ok(Outcome::DONE);
         if !turn.is_over() {
             let parts = turn.message().parts.iter().filter_map(|part| content::block(part, self.takes));
@@ -134,9 +139,10 @@ impl Agent for AcpAgent {
             outcome = prompt::run(&child.connection, &session.id, blocks, &turn, options).await;
             // Until it has surely had the recap, the session does not stand for the conversation.
             if outcome.is_ok() && !turn.is_over() && session.recap.take().is_some() {
-                session.remember(&turn, &program.cwd).await?;
+                session.remember(&turn, cwd).await?;
             }
         }
+        std::mem::forget(leak);
         child.release(&turn, session).await;
         outcome
     }

@@ -28,21 +28,23 @@ pub(super) async fn run(
     let mut incoming = connection.prompt(session, blocks).await?;
     let mut translator = Translator::new(turn);
     // The first of `waiting` is being decided. Updates are read meanwhile, or they would hold up every other session.
-    let (mut waiting, mut deciding) = (VecDeque::<Request>::new(), None::<BoxFuture<bool>>);
+    let (mut waiting, mut deciding) = (VecDeque::<Request>::new(), None::<BoxFuture<Option<bool>>>);
+    let mut lapsed = false;
     let mut over = std::pin::pin!(turn.over());
     // Why the prompt must stop: the turn is over, or cannot take more output.
     let failure: BoxError = loop {
         if deciding.is_none() {
-            deciding =
-                waiting.front().map(|request| Box::pin(approval::decide(request.question(), turn, options)) as _);
+            deciding = waiting
+                .front()
+                .map(|request| Box::pin(approval::decide(request.question(), lapsed, turn, options)) as _);
         }
         tokio::select! {
             biased;
             () = &mut over => break "The turn is over.".into(),
             Some(allowed) = OptionFuture::from(deciding.as_mut()) => {
-                deciding = None;
+                (deciding, lapsed) = (None, allowed.is_none());
                 if let Some(request) = waiting.pop_front() {
-                    request.answer(connection, Some(allowed)).await;
+                    request.answer(connection, Some(allowed == Some(true))).await;
                 }
             }
             next = incoming.recv() => {

@@ -159,9 +159,20 @@ impl Child {
         }
     }
 
+    /// Counts a session as unclosed if its turn is dropped, as one is when the agent ignores a cancel.
+    pub(super) fn count_if_dropped(&self) -> impl Drop {
+        struct Leak<'a>(&'a AtomicUsize);
+        impl Drop for Leak<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_add(1, Relaxed);
+            }
+        }
+        Leak(&self.unclosed)
+    }
+
     /// Whether the child holds nothing but sessions that it cannot close, or too many of them.
-    pub(super) async fn is_spent(&self, options: &AcpOptions) -> bool {
+    pub(super) async fn is_spent(&self, options: &AcpOptions, in_use: bool) -> bool {
         let unclosed = self.unclosed.load(Relaxed);
-        unclosed > options.idle_sessions || (unclosed > 0 && self.idle.lock().await.is_empty())
+        unclosed > options.idle_sessions || (unclosed > 0 && !in_use && self.idle.lock().await.is_empty())
     }
 }

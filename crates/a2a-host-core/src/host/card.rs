@@ -3,13 +3,12 @@ use a2a_host_types::{
     v1::{AgentCapabilities, AgentCard, AgentExtension, AgentSkill, GetExtendedAgentCardRequest, SecurityRequirement},
 };
 
-use super::Host;
+use super::{Host, Shared};
 use crate::Call;
 
-impl Host {
-    /// The agent's card. Its interfaces are for the bindings to fill in.
-    pub fn card(&self) -> AgentCard {
-        let profile = self.profile().clone();
+impl Shared {
+    fn card(&self) -> AgentCard {
+        let profile = self.profile.clone();
         let (mut skills, mut extensions) = (profile.skills, profile.extensions);
         if skills.is_empty() {
             // The specification wants one, and some clients offer nothing without it.
@@ -26,8 +25,8 @@ impl Host {
             provider: profile.provider,
             capabilities: AgentCapabilities {
                 streaming: Some(true),
-                push_notifications: Some(self.0.notifier.is_some()),
-                extended_agent_card: self.0.extend_card.is_some().then_some(true),
+                push_notifications: Some(self.notifier.is_some()),
+                extended_agent_card: self.extend_card.is_some().then_some(true),
                 extensions,
             },
             default_input_modes: profile.input_modes,
@@ -39,18 +38,24 @@ impl Host {
         }
     }
 
-    /// `GetExtendedAgentCard`. Its interfaces are for the bindings to fill in.
-    pub fn extended_card(&self, call: &Call, request: &GetExtendedAgentCardRequest) -> Result<AgentCard, Error> {
-        let Some(extend) = &self.0.extend_card else {
+    pub(super) fn extended_card(&self, call: &Call, request: &GetExtendedAgentCardRequest) -> Result<AgentCard, Error> {
+        let Some(extend) = &self.extend_card else {
             return Err(Error::new(ErrorKind::UnsupportedOperation, "This agent has no extended card"));
         };
-        let caller = self.0.caller(call, &request.tenant)?;
+        let caller = self.caller(call, &request.tenant)?;
         if caller.name.is_empty() {
             return Err(Error::new(ErrorKind::Unauthenticated, "The extended card is for authenticated callers"));
         }
         let mut card = self.card();
         extend(&caller, &mut card);
         Ok(card)
+    }
+}
+
+impl Host {
+    /// The agent's card. Its interfaces are for the bindings to fill in, as are the extended card's.
+    pub fn card(&self) -> AgentCard {
+        self.0.card()
     }
 
     /// Activates the extensions that the agent has, among those in a client's comma-separated `list`.

@@ -1,7 +1,18 @@
-use a2a_host_types::{Error, Request, Response};
+use std::sync::Arc;
 
-use super::Host;
-use crate::{Call, Subscription};
+use a2a_host_types::{
+    Error, Request, Response,
+    v1::{
+        CancelTaskRequest, GetTaskRequest, ListTasksRequest, ListTasksResponse, SendMessageRequest,
+        SendMessageResponse, SubscribeToTaskRequest, Task,
+    },
+};
+
+use super::{Host, Shared, contended};
+use crate::{
+    Call, Subscription,
+    replica::{self, Detour},
+};
 
 /// The result of any operation.
 #[derive(Debug)]
@@ -12,9 +23,51 @@ pub enum Reply {
     Stream(Subscription),
 }
 
+/// Declares a method that calls [`Host::handle`], and takes the one kind of reply that its operation has.
+macro_rules! typed {
+    ($($(#[$doc:meta])* $name:ident: $operation:ident($request:ty) -> $result:ty, $reply:pat => $value:ident;)*) => {$(
+        $(#[$doc])*
+        pub async fn $name(&self, call: &Call, request: $request) -> Result<$result, Error> {
+            let $reply = self.handle(call, Request::$operation(request)).await? else { unreachable!("it has no other reply") };
+            Ok($value)
+        }
+    )*};
+}
+
 impl Host {
     /// Carries out any operation. This is all that a binding needs.
     pub async fn handle(&self, call: &Call, request: Request) -> Result<Reply, Error> {
+        if self.0.peers.is_some() {
+            return replica::route(&self.0, call, request).await;
+        }
+        self.0
+            .here(call, request)
+            .await
+            .map_err(|detour| if let Detour::Refused(error) = detour { error } else { contended() })
+    }
+
+    typed! {
+        /// `SendMessage`. Unless the request says to return immediately, this waits until the task has settled.
+        send: SendMessage(SendMessageRequest) -> SendMessageResponse, Reply::One(Response::Sent(sent)) => sent;
+        /// `SendStreamingMessage`. The stream ends when the task has settled.
+        stream: SendStreamingMessage(SendMessageRequest) -> Subscription, Reply::Stream(events) => events;
+        /// `GetTask`.
+        get: GetTask(GetTaskRequest) -> Arc<Task>, Reply::One(Response::Task(task)) => task;
+        /// `ListTasks`: the caller's tasks, latest state change first.
+        list: ListTasks(ListTasksRequest) -> ListTasksResponse, Reply::One(Response::Tasks(page)) => page;
+        /// `CancelTask`. The task is canceled when this returns, whether or not the agent has stopped.
+        cancel: CancelTask(CancelTaskRequest) -> Arc<Task>, Reply::One(Response::Task(task)) => task;
+        /// `SubscribeToTask`. The stream stays open through interrupted states, and carries the later turns.
+        ///
+        /// With [`Call::last_event`], it starts with the task as it was then and goes on from there, if the events since
+        /// are still held. Otherwise it starts with the task as it is, even if that has ended meanwhile.
+        subscribe: SubscribeToTask(SubscribeToTaskRequest) -> Subscription, Reply::Stream(events) => events;
+    }
+}
+
+impl Shared {
+    /// Carries out an operation in this process, or says where it belongs.
+    pub(crate) async fn here(self: &Arc<Self>, call: &Call, request: Request) -> Result<Reply, Detour> {
         Ok(Reply::One(match request {
             Request::SendStreamingMessage(request) => return self.stream(call, request).await.map(Reply::Stream),
             Request::SubscribeToTask(request) => return self.subscribe(call, request).await.map(Reply::Stream),

@@ -4,17 +4,16 @@ use a2a_host_types::{
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 
-use super::{Host, validate, view};
+use super::{Shared, validate, view};
 use crate::{
     Call,
     store::{Position, Query, Record},
 };
 
-impl Host {
-    /// `ListTasks`: the caller's tasks, latest state change first.
-    pub async fn list(&self, call: &Call, request: ListTasksRequest) -> Result<ListTasksResponse, Error> {
-        let caller = self.0.caller(call, &request.tenant)?;
-        self.0.check_id("contextId", &request.context_id)?;
+impl Shared {
+    pub(super) async fn list(&self, call: &Call, request: ListTasksRequest) -> Result<ListTasksResponse, Error> {
+        let caller = self.caller(call, &request.tenant)?;
+        self.check_id("contextId", &request.context_id)?;
         let page_size = request.page_size.unwrap_or(50);
         if !(1..=100).contains(&page_size) {
             return Err(Error::invalid("pageSize", "must be from 1 to 100"));
@@ -32,9 +31,9 @@ impl Host {
             history: validate::history_length("historyLength", request.history_length)?,
             artifacts: request.include_artifacts == Some(true),
         };
-        let page = self.0.store.list(&caller, &query).await?;
+        let page = self.store.list(&caller, &query).await?;
         let shown = |record: Record| {
-            let running = record.running.then(|| self.0.running(&(caller.clone(), record.task.id.clone())));
+            let running = record.running.then(|| self.running(&(caller.clone(), record.task.id.clone())));
             // The running copy has the latest output, but a later state would break the page's order and filter.
             let task = running.flatten().filter(|task| task.status.timestamp == record.task.status.timestamp);
             let task = task.filter(|task| task.status.state == record.task.status.state);

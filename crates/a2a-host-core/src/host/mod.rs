@@ -5,6 +5,7 @@ mod dispatch;
 mod list;
 mod send;
 mod shared;
+mod tasks;
 mod upkeep;
 mod validate;
 mod webhooks;
@@ -13,19 +14,19 @@ use std::{sync::Arc, time::Duration};
 
 use a2a_host_types::{
     Error, ErrorKind,
-    v1::{AgentCard, CancelTaskRequest, GetTaskRequest, SubscribeToTaskRequest, Task},
+    v1::{AgentCard, Task},
 };
 
+use futures_util::future::OptionFuture;
+
 pub use self::dispatch::Reply;
-pub(crate) use self::shared::{Shared, Slot};
+pub(crate) use self::shared::{Shared, Slot, stopping};
 use crate::{
-    Agent, Call, Caller, Limits, Profile, Subscription,
+    Agent, Caller, Limits, Profile,
     agent::DynAgent,
-    detach,
-    feed::Until,
-    lifecycle::Command,
-    live::{Gate, State},
+    gate::Gate,
     push::Notifier,
+    replica::{Detour, Peers},
     store::{MemoryStore, TaskStore},
 };
 
@@ -60,7 +61,8 @@ impl HostBuilder {
         Self { limits, ..self }
     }
 
-    /// How long after its last state change a task that is not running is removed. The default is never.
+    /// How long after its last state change a task that is not running is removed. The default is the
+    /// [store's](TaskStore::default_retention).
     pub fn retention(self, retention: Duration) -> Self {
         Self { retention: Some(retention), ..self }
     }
@@ -77,7 +79,9 @@ impl HostBuilder {
 
     /// Fails the tasks that an earlier process left running, and starts the host.
     pub async fn start(self) -> Result<Host, Error> {
-        let host = Arc::new(Shared::new(self));
+        let peers = OptionFuture::from(self.store.replicas().map(Peers::join)).await.transpose()?;
+        let host = Arc::new(Shared::new(self, peers));
+        host.start_replica();
         upkeep::recover(&host).await?;
         upkeep::start(&host);
         Ok(Host(host))
@@ -97,51 +101,9 @@ impl Host {
         &self.0.profile
     }
 
-    /// `GetTask`.
-    pub async fn get(&self, call: &Call, request: GetTaskRequest) -> Result<Arc<Task>, Error> {
-        let history = validate::history_length("historyLength", request.history_length)?;
-        let key = self.0.task_key(call, &request.tenant, "id", request.id)?;
-        let task = match self.0.running(&key) {
-            Some(task) => Some(task),
-            None => self.0.store.load(&key.0, &key.1).await?.filter(|record| !record.direct).map(|record| record.task),
-        };
-        task.map(|task| view(task, history, true)).ok_or_else(|| Error::task_not_found(&key.1))
-    }
-
-    /// `CancelTask`. The task is canceled when this returns, whether or not the agent has stopped.
-    pub async fn cancel(&self, call: &Call, request: CancelTaskRequest) -> Result<Arc<Task>, Error> {
-        let live = self.0.live(self.0.task_key(call, &request.tenant, "id", request.id)?);
-        detach::finish(async move {
-            let gate = live.gate().await;
-            insist(&gate, || gate.change(Command::Cancel, |state| state.record.task.clone())).await
-        })
-        .await
-    }
-
-    /// `SubscribeToTask`. The stream stays open through interrupted states, and carries the later turns.
-    ///
-    /// With [`Call::last_event`], it starts with the task as it was then and goes on from there, if the events since
-    /// are still held. Otherwise it starts with the task as it is, even if that has ended meanwhile.
-    pub async fn subscribe(&self, call: &Call, request: SubscribeToTaskRequest) -> Result<Subscription, Error> {
-        let (live, seen) = (self.0.live(self.0.task_key(call, &request.tenant, "id", request.id)?), call.last_event);
-        detach::finish(async move {
-            let gate = live.gate().await;
-            gate.find().await?;
-            let State { record, feed, .. } = &mut *live.state.lock();
-            let task = &record.task;
-            if task.status.state.is_terminal() && seen.is_none_or(|seen| seen == record.seq) {
-                let why = format!("Task {} is {}, so it has no more events", task.id, task.status.state);
-                return Err(Error::new(ErrorKind::UnsupportedOperation, why));
-            }
-            let resumed = seen.and_then(|seen| feed.resume(&live, record, seen));
-            Ok(resumed.unwrap_or_else(|| feed.subscribe(&live, record, task.clone(), Until::Terminal)))
-        })
-        .await
-    }
-
-    /// Whether the host takes new turns.
+    /// Whether the host takes new turns: it is not stopping, and its store works.
     pub fn is_ready(&self) -> bool {
-        !self.0.is_stopping()
+        !self.0.is_stopping() && self.0.store.is_healthy()
     }
 
     /// Refuses new turns, gives the running ones `grace` to finish, and fails the rest with the reason. Then it ends
@@ -158,10 +120,10 @@ impl std::fmt::Debug for Host {
 }
 
 /// How often a request decides again after finding that the store has another version of its task.
-const ATTEMPTS: usize = 8;
+pub(crate) const ATTEMPTS: usize = 8;
 
 /// Writes to a task that a client names, deciding again whenever the store turns out to have another version.
-async fn insist<T, Write>(gate: &Gate<'_>, write: impl Fn() -> Write) -> Result<T, Error>
+async fn insist<T, Write>(gate: &Gate<'_>, write: impl Fn() -> Write) -> Result<T, Detour>
 where
     Write: Future<Output = Result<Option<T>, Error>>,
 {
@@ -171,10 +133,10 @@ where
             return Ok(done);
         }
     }
-    Err(contended())
+    Err(contended().into())
 }
 
-fn contended() -> Error {
+pub(crate) fn contended() -> Error {
     Error::new(ErrorKind::Unavailable, "The task keeps changing; try again")
 }
 

@@ -9,30 +9,38 @@ use a2a_host_types::{
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
-use super::{ATTEMPTS, Host, Shared, contended, shared::stopping, validate, view};
+use super::{ATTEMPTS, Shared, contended, shared::stopping, validate, view};
 use crate::{
     Call, Caller, Event, Subscription, Turn, detach,
     driver::{Admission, drive},
     feed::Until,
+    gate::Gate,
     lifecycle::{Command, Record, weigh_message},
-    live::{Gate, Live, State, TurnState},
+    live::{Live, State, TurnState},
     push::{self, Webhook},
+    replica::Detour,
     turn::Request,
 };
 
-impl Host {
-    /// `SendMessage`. Unless the request says to return immediately, this waits until the task has settled.
-    pub async fn send(&self, call: &Call, request: SendMessageRequest) -> Result<SendMessageResponse, Error> {
+impl Shared {
+    pub(super) async fn send(
+        self: &Arc<Self>,
+        call: &Call,
+        request: SendMessageRequest,
+    ) -> Result<SendMessageResponse, Detour> {
         let mode = if request.configuration.return_immediately { Mode::Immediate } else { Mode::Blocking };
-        let send = Send::new(&self.0, call, request, mode)?;
+        let send = Send::new(self, call, request, mode)?;
         let history = send.history;
         let Listener::Record(record) = detach::finish(send.run()).await? else { unreachable!("only streams stream") };
         Ok(response(record.await.map_err(|_| stopping())??, history))
     }
 
-    /// `SendStreamingMessage`. The stream ends when the task has settled.
-    pub async fn stream(&self, call: &Call, request: SendMessageRequest) -> Result<Subscription, Error> {
-        let send = Send::new(&self.0, call, request, Mode::Stream)?;
+    pub(super) async fn stream(
+        self: &Arc<Self>,
+        call: &Call,
+        request: SendMessageRequest,
+    ) -> Result<Subscription, Detour> {
+        let send = Send::new(self, call, request, Mode::Stream)?;
         let history = send.history;
         match detach::finish(send.run()).await? {
             Listener::Stream(subscription) => Ok(subscription),
@@ -93,6 +101,7 @@ impl Send {
                 metadata,
                 output_modes: configuration.accepted_output_modes,
                 extensions: call.extensions.clone(),
+                workspace: None,
             },
             webhook: webhook.transpose()?,
             message,
@@ -100,7 +109,7 @@ impl Send {
         })
     }
 
-    async fn run(self) -> Result<Listener, Error> {
+    async fn run(self) -> Result<Listener, Detour> {
         for attempt in 0..ATTEMPTS {
             let continues = !self.message.task_id.is_empty();
             let id = if continues { self.message.task_id.clone() } else { self.task_id(attempt) };
@@ -112,7 +121,7 @@ impl Send {
                 return Ok(self.launch(&live, listener, turn));
             }
         }
-        Err(contended())
+        Err(contended().into())
     }
 
     /// A retry derives the id that the first try did, and so finds its task with no index. If that task turns out to
@@ -138,14 +147,15 @@ impl Send {
             && (&earlier.extensions, &earlier.reference_task_ids) == (&sent.extensions, &sent.reference_task_ids)
     }
 
-    async fn start_task(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Error> {
+    async fn start_task(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Detour> {
         // Most sends are not retries, so create first and read only if that fails.
         if gate.live.state.lock().stored == 0 {
             match self.create(gate).await {
                 Ok(Some(sent)) => return Ok(Some(sent)),
                 Ok(None) => {}
-                Err(_) if self.unique && gate.load().await == Ok(true) => {}
-                Err(error) => return Err(error),
+                // A retry is no new work, so what refuses a new task must not refuse it.
+                Err(Detour::Refused(_)) if self.unique && gate.load().await? => {}
+                Err(detour) => return Err(detour),
             }
         }
         gate.load().await?;
@@ -154,7 +164,7 @@ impl Send {
         Ok(retry.then(|| (self.listen(gate.live, &mut state), None)))
     }
 
-    async fn create(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Error> {
+    async fn create(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Detour> {
         let (live, given) = (gate.live, &self.message.context_id);
         let context = (self.caller.clone(), if given.is_empty() { new_id() } else { given.clone() });
         if !given.is_empty()
@@ -162,10 +172,18 @@ impl Send {
         {
             let why =
                 format!("Task {task} of this context waits for an answer; send it with that taskId, or cancel it");
-            return Err(Error::new(ErrorKind::UnsupportedOperation, why));
+            return Err(Error::new(ErrorKind::UnsupportedOperation, why).into());
+        }
+        if self.host.is_stopping() && self.host.release(&context).await? {
+            return Err(Detour::Released);
         }
         let admission = self.host.admit(context.clone())?;
-        let submitted = Record::new(live.key.1.clone(), context.1, self.message.clone(), self.host.now());
+        // A context of an agent without state has a home only if a question was asked in it.
+        if self.host.peers.is_some() && (self.host.profile.per_context || !given.is_empty()) {
+            Box::pin(self.host.claim(&context, self.host.profile.per_context)).await?;
+        }
+        let mut submitted = Record::new(live.key.1.clone(), context.1, self.message.clone(), self.host.now());
+        submitted.home = self.host.replica();
         self.host.check_size(&submitted, 0)?;
         // `submitted` and `working` go to the store in one write, but the sender sees both.
         let shown = (self.mode != Mode::Blocking).then(|| submitted.clone());
@@ -189,14 +207,14 @@ impl Send {
         Ok(Some((listener, Some((turn, admission)))))
     }
 
-    async fn continue_task(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Error> {
+    async fn continue_task(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Detour> {
         gate.find().await?;
         let (live, command) = (gate.live, Command::Receive(self.message.clone()));
         let admission = {
             let mut state = live.state.lock();
             let (task, given) = (&state.record.task, &self.message.context_id);
             if !given.is_empty() && *given != task.context_id {
-                return Err(Error::invalid("message.contextId", "is not the context of the task"));
+                return Err(Error::invalid("message.contextId", "is not the context of the task").into());
             }
             if task.history.iter().rev().any(|earlier| self.repeats(earlier)) {
                 return Ok(Some((self.listen(live, &mut state), None)));
@@ -214,7 +232,9 @@ impl Send {
             (listener, admission.map(|admission| (self.begin(live, state, true), admission)))
         };
         let now = self.host.now();
-        gate.save(|record| self.register(record).and_then(|()| record.step(command, now)).map(Some), received).await
+        Ok(gate
+            .save(|record| self.register(record).and_then(|()| record.step(command, now)).map(Some), received)
+            .await?)
     }
 
     fn register(&self, record: &mut Record) -> Result<(), Error> {

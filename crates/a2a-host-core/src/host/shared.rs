@@ -16,13 +16,15 @@ use parking_lot::Mutex;
 use super::{ExtendCard, HostBuilder};
 use crate::{
     Limits, Profile, agent::DynAgent, call::Key, driver::Admission, lanes::Lanes, lifecycle::Record, live::Live,
-    push::Notifier, store::TaskStore,
+    push::Notifier, replica::Peers, store::TaskStore,
 };
 
 pub(crate) struct Shared {
     pub agent: Box<dyn DynAgent>,
     pub profile: Profile,
     pub store: Arc<dyn TaskStore>,
+    /// Set if the store is shared with other replicas.
+    pub peers: Option<Peers>,
     pub limits: Limits,
     pub retention: Option<Duration>,
     pub notifier: Option<Box<dyn Notifier>>,
@@ -38,17 +40,20 @@ pub(crate) struct Shared {
     turns: AtomicUsize,
     stopping: AtomicBool,
     closed: AtomicBool,
+    /// Some task may be marked as busy with nobody working on it.
+    pub(super) sweep: AtomicBool,
     last_time: AtomicI64,
 }
 
 impl Shared {
-    pub(super) fn new(builder: HostBuilder) -> Self {
+    pub(super) fn new(builder: HostBuilder, peers: Option<Peers>) -> Self {
         Self {
             agent: builder.agent,
             profile: builder.profile,
+            retention: builder.retention.or(builder.store.default_retention()),
             store: builder.store,
+            peers,
             limits: builder.limits,
-            retention: builder.retention,
             notifier: builder.notifier,
             extend_card: builder.extend_card,
             lanes: Arc::default(),
@@ -59,6 +64,7 @@ impl Shared {
             turns: AtomicUsize::new(0),
             stopping: AtomicBool::new(false),
             closed: AtomicBool::new(false),
+            sweep: AtomicBool::new(false),
             last_time: AtomicI64::new(0),
         }
     }
@@ -90,7 +96,7 @@ impl Shared {
         }
     }
 
-    pub(super) fn lives(&self) -> Vec<Arc<Live>> {
+    pub(crate) fn lives(&self) -> Vec<Arc<Live>> {
         self.lives.lock().values().filter_map(Weak::upgrade).collect()
     }
 
@@ -103,17 +109,21 @@ impl Shared {
 
     /// Makes room for a new turn, or says why there is none.
     pub(super) fn admit(self: &Arc<Self>, context: Key) -> Result<Admission, Error> {
-        let before = self.turns.fetch_add(1, SeqCst);
-        let _slot = Slot(self.clone());
+        let _slot = self.slot();
         if self.is_stopping() {
             return Err(stopping());
         }
-        if before >= self.limits.turns {
+        if self.turns() > self.limits.turns {
             let why = format!("The server is at its limit of {} turns at once", self.limits.turns);
             return Err(Error::new(ErrorKind::Overloaded, why));
         }
         let place = self.profile.per_context.then(|| self.lanes.join(context, self.limits.context_queue));
         Ok(Admission { _slot, place: place.transpose()? })
+    }
+
+    pub(crate) fn slot(self: &Arc<Self>) -> Slot {
+        self.turns.fetch_add(1, SeqCst);
+        Slot(self.clone())
     }
 
     pub(crate) fn check_size(&self, record: &Record, more: usize) -> Result<(), Error> {
@@ -132,6 +142,10 @@ impl Shared {
         self.stopping.store(true, SeqCst);
     }
 
+    pub(crate) fn request_sweep(&self) {
+        self.sweep.store(true, SeqCst);
+    }
+
     pub(super) fn close(&self) {
         self.closed.store(true, SeqCst);
     }
@@ -146,7 +160,7 @@ impl Shared {
     }
 }
 
-pub(super) fn stopping() -> Error {
+pub(crate) fn stopping() -> Error {
     Error::new(ErrorKind::Unavailable, "The server is shutting down")
 }
 

@@ -7,28 +7,44 @@ use std::{
 
 use a2a_host_types::{Error, Timestamp};
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Shared, shared::stopping};
-use crate::lifecycle::Command;
+use crate::{lifecycle::Command, replica::Peers, store::Busy};
 
 /// How often output goes to the store: at most four writes a second for a task, whatever the token rate.
 const TICK: Duration = Duration::from_millis(250);
 /// Ten seconds.
-const STALLED_TICKS: u32 = 40;
+const STALLED_TICKS: i64 = 40;
 /// Writes made together, so that a store can group them.
 const AT_ONCE: usize = 256;
 
-/// Loading a task that is marked as running, and has no turn, fails it.
+/// Takes on the tasks that were left busy by an earlier process or a dead replica. Loading one fails its turn, and
+/// resumes its notifications.
 pub(super) async fn recover(host: &Arc<Shared>) -> Result<(), Error> {
+    let (mut orphans, mut alive) = (Vec::new(), foldhash::HashMap::default());
+    for Busy { caller, id, home } in host.store.busy().await? {
+        if !alive.contains_key(&home) {
+            alive.insert(home.clone(), host.is_alive(&home).await?);
+        }
+        // One of this replica's own is left behind by a write that happened but was reported as failed.
+        if !alive[&home] || home == host.replica() {
+            orphans.push((caller, id));
+        }
+    }
     // One unreadable task, which is logged, must not stop the start.
     let load = |key| async move { drop(host.live(key).gate().await.load().await) };
-    stream::iter(host.store.busy().await?).for_each_concurrent(AT_ONCE, load).await;
+    stream::iter(orphans).for_each_concurrent(AT_ONCE, load).await;
     Ok(())
 }
 
 pub(super) fn start(host: &Arc<Shared>) {
     every(TICK, host, |host| async move { tick(&host) });
+    every(TICK * 2, host, async |host| {
+        if !host.is_stopping() && host.sweep.swap(false, SeqCst) && recover(&host).await.is_err() {
+            host.request_sweep();
+        }
+    });
     if let Some(retention) = host.retention {
         every((retention / 4).clamp(TICK, Duration::from_secs(60)), host, move |host| expire(host, retention));
     }
@@ -88,15 +104,27 @@ pub(super) async fn stop(host: &Arc<Shared>, grace: Duration) {
         drop(live.gate().await);
         let turn = live.state.lock().turn.as_ref().map(|turn| turn.id);
         if let Some(turn) = turn {
-            live.persist(turn, Command::fail("The server shut down before this turn finished."), |_| ()).await;
+            let fail = Command::fail("The server shut down before this turn finished.");
+            // A store that is down must not hold up the stop.
+            let failing = live.clone();
+            let _ = timeout(
+                host.limits.cancel_grace,
+                tokio::spawn(async move { failing.persist(turn, fail, |_| ()).await }),
+            )
+            .await;
+            live.abandon_turn();
         }
         live.state.lock().fail_listeners(&stopping());
     };
     stream::iter(host.lives()).for_each_concurrent(AT_ONCE, fail).await;
     wait_for(host.limits.cancel_grace + TICK, || host.turns() == 0).await;
-    // A moment for the notifications of those last changes. The next start sends any that are left.
-    wait_for(Duration::from_secs(1), || host.couriers.load(SeqCst) == 0).await;
+    // A moment for other replicas and webhooks to hear of those last changes. Notifications that are left stay stored.
+    wait_for(Duration::from_secs(1), || {
+        host.couriers.load(SeqCst) == 0 && host.peers.as_ref().is_none_or(Peers::is_idle)
+    })
+    .await;
     host.close();
+    host.leave().await;
     host.agent.stop().await;
     host.store.close().await;
 }

@@ -1,6 +1,6 @@
 //! The four operations on a task's push notification configs.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use a2a_host_types::{
     Error, ErrorKind, Str, Version,
@@ -10,11 +10,12 @@ use a2a_host_types::{
     },
 };
 
-use super::{Host, Shared, insist};
+use super::{Shared, insist};
 use crate::{
     Call, detach,
     lifecycle::Record,
-    push::{Notifier, Webhook},
+    push::{Notifier, Webhook, weigh_config},
+    replica::Detour,
 };
 
 /// The most bytes of a webhook's URL, token and credentials together.
@@ -35,8 +36,7 @@ impl Shared {
     ) -> Result<Webhook, Error> {
         let notifier = self.notifier()?;
         self.check_id(&format!("{path}id"), &config.id)?;
-        let secrets = config.authentication.as_ref().map_or(0, |it| it.scheme.len() + it.credentials.len());
-        let usable = match config.url.len() + config.token.len() + secrets {
+        let usable = match weigh_config(&config) {
             ..=CONFIG_BYTES => notifier.check(&config),
             _ => Err(format!("with its token and credentials, it is over the limit of {CONFIG_BYTES} bytes")),
         };
@@ -47,18 +47,16 @@ impl Shared {
         }
         Ok(Webhook::new(config, call.version))
     }
-}
 
-impl Host {
     /// `CreateTaskPushNotificationConfig`. The webhook is told of the state changes from now on.
-    pub async fn create_webhook(
-        &self,
+    pub(super) async fn create_webhook(
+        self: &Arc<Self>,
         call: &Call,
         config: TaskPushNotificationConfig,
-    ) -> Result<TaskPushNotificationConfig, Error> {
-        self.0.notifier()?;
-        let live = self.0.live(self.0.task_key(call, &config.tenant, "taskId", config.task_id.clone())?);
-        let webhook = self.0.webhook(call, config, "");
+    ) -> Result<TaskPushNotificationConfig, Detour> {
+        self.notifier()?;
+        let live = self.live(self.task_key(call, &config.tenant, "taskId", config.task_id.clone())?);
+        let webhook = self.webhook(call, config, "");
         detach::finish(async move {
             let gate = live.gate().await;
             let add = || async {
@@ -73,7 +71,7 @@ impl Host {
     }
 
     /// `GetTaskPushNotificationConfig`. Before 1.0 the id is optional, and none means the first.
-    pub async fn get_webhook(
+    pub(super) async fn get_webhook(
         &self,
         call: &Call,
         request: GetTaskPushNotificationConfigRequest,
@@ -89,7 +87,7 @@ impl Host {
     }
 
     /// `ListTaskPushNotificationConfigs`, in the order of their ids.
-    pub async fn list_webhooks(
+    pub(super) async fn list_webhooks(
         &self,
         call: &Call,
         request: ListTaskPushNotificationConfigsRequest,
@@ -106,15 +104,15 @@ impl Host {
     }
 
     /// `DeleteTaskPushNotificationConfig`. What the webhook has yet to be told goes with it.
-    pub async fn delete_webhook(
-        &self,
+    pub(super) async fn delete_webhook(
+        self: &Arc<Self>,
         call: &Call,
         request: DeleteTaskPushNotificationConfigRequest,
-    ) -> Result<(), Error> {
-        self.0.notifier()?;
-        let live = self.0.live(self.0.task_key(call, &request.tenant, "taskId", request.task_id)?);
+    ) -> Result<(), Detour> {
+        self.notifier()?;
+        let live = self.live(self.task_key(call, &request.tenant, "taskId", request.task_id)?);
         if request.id.is_empty() {
-            return Err(Error::invalid("id", "is required"));
+            return Err(Error::invalid("id", "is required").into());
         }
         detach::finish(async move {
             let remove = |record: &mut Record| {
@@ -128,8 +126,8 @@ impl Host {
     }
 
     async fn with_webhooks(&self, call: &Call, tenant: &Str, task: Str) -> Result<Record, Error> {
-        self.0.notifier()?;
-        let (caller, id) = self.0.task_key(call, tenant, "taskId", task)?;
-        self.0.store.load(&caller, &id).await?.filter(|record| !record.direct).ok_or_else(|| Error::task_not_found(&id))
+        self.notifier()?;
+        let (caller, id) = self.task_key(call, tenant, "taskId", task)?;
+        self.store.load(&caller, &id).await?.filter(|record| !record.direct).ok_or_else(|| Error::task_not_found(&id))
     }
 }

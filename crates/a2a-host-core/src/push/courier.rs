@@ -17,7 +17,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Starts a courier for each webhook that needs one.
 pub(crate) fn dispatch(live: &Arc<Live>, state: &mut State) {
     // A task that is just being created may yet turn out to be a direct message.
-    if live.host.notifier.is_none() || (state.record.running && state.turn.is_none()) {
+    let creating = state.record.running && state.turn.is_none();
+    if state.record.outbox.is_none() || live.host.notifier.is_none() || creating || !live.host.is_home(&state.record) {
         return;
     }
     for webhook in state.record.webhooks().iter().filter(|webhook| !webhook.pending.is_empty()) {
@@ -42,7 +43,7 @@ async fn deliver(live: Arc<Live>, id: Str) {
             };
             // Either the task is shown from here on, or the agent's direct message is about to replace its news.
             let shown = state.show() || state.record.direct;
-            let next = pending(&state).filter(|_| shown);
+            let next = pending(&state).filter(|_| shown && live.host.is_home(&state.record));
             if next.is_none() && told == recorded {
                 state.couriers.retain(|courier| *courier != id);
                 break;
@@ -64,8 +65,9 @@ async fn deliver(live: Arc<Live>, id: Str) {
                 Ok(())
             };
             let gate = live.gate().await;
-            let exists = live.state.lock().stored > 0;
-            if !exists || gate.edit(acknowledge).await == Ok(Some(())) {
+            let ours =
+                Some(live.state.lock()).is_some_and(|state| state.stored > 0 && live.host.is_home(&state.record));
+            if !ours || gate.edit(acknowledge).await == Ok(Some(())) {
                 recorded = told;
             } else {
                 drop(gate);
@@ -80,7 +82,9 @@ async fn deliver(live: Arc<Live>, id: Str) {
 async fn tell(live: &Live, notifier: &dyn Notifier, id: &str, event: &StreamResponse, deadline: Instant) {
     let mut pause = FIRST_PAUSE;
     while !live.host.is_closed() {
-        let webhook = live.state.lock().record.webhook(id).map(|webhook| (webhook.config.clone(), webhook.version));
+        let webhook = Some(live.state.lock())
+            .filter(|state| live.host.is_home(&state.record))
+            .and_then(|state| state.record.webhook(id).map(|webhook| (webhook.config.clone(), webhook.version)));
         let Some((config, version)) = webhook else { return };
         match notifier.notify(&config, version, event).await {
             Ok(()) => return,

@@ -11,7 +11,10 @@ use a2a_host_types::{
 use async_trait::async_trait;
 
 pub use self::outbox::Outbox;
-pub(crate) use self::{courier::dispatch, outbox::Webhook};
+pub(crate) use self::{
+    courier::dispatch,
+    outbox::{Webhook, weigh_config},
+};
 
 /// Reaches webhooks. The host keeps the order, and does the retries.
 #[async_trait]

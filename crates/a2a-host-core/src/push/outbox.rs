@@ -37,6 +37,12 @@ pub(crate) struct Change {
     artifacts: Vec<Str>,
 }
 
+/// The bytes of a webhook's URL, token and credentials.
+pub(crate) fn weigh_config(config: &TaskPushNotificationConfig) -> usize {
+    let secrets = config.authentication.as_ref().map_or(0, |it| it.scheme.len() + it.credentials.len());
+    config.url.len() + config.token.len() + secrets
+}
+
 impl Webhook {
     pub(crate) fn new(config: TaskPushNotificationConfig, version: Version) -> Self {
         Self { config, version, pending: VecDeque::new() }
@@ -98,6 +104,8 @@ impl Record {
             let first = Some(&self.task.id).filter(|id| self.webhook(id).is_none());
             new.config.id = same.or(first).cloned().unwrap_or_else(new_id);
         }
+        // With room for a few pending changes. A task's size only grows, which errs on the safe side.
+        self.size += 2048 * usize::from(self.webhook(&new.config.id).is_none()) + weigh_config(&new.config);
         let (config, webhooks) = (new.config.clone(), self.webhooks_mut());
         match webhooks.iter().position(|old| old.config.id == config.id) {
             Some(at) => (webhooks[at].config, webhooks[at].version) = (new.config, new.version),

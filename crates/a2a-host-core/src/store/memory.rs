@@ -4,7 +4,7 @@ use a2a_host_types::{Json, Str, Timestamp, v1::TaskState};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{Chunk, Page, Position, Query, Record, StoreError, TaskStore, async_trait};
+use super::{Busy, Chunk, Page, Position, Query, Record, StoreError, TaskStore, async_trait};
 use crate::Caller;
 
 /// Keeps tasks until the process ends. When it is full it drops the longest-idle tasks, never a running one.
@@ -173,10 +173,13 @@ impl TaskStore for MemoryStore {
         Ok(Page { records: found.iter().map(|at| shelf.tasks[&at.id].clone()).collect(), next, total })
     }
 
-    async fn busy(&self) -> Result<Vec<(Caller, Str)>, StoreError> {
+    async fn busy(&self) -> Result<Vec<Busy>, StoreError> {
         let inner = self.inner.lock();
         let all = inner.shelves.iter().flat_map(|(caller, shelf)| shelf.tasks.values().map(move |task| (caller, task)));
-        Ok(all.filter(|(_, task)| task.is_busy()).map(|(caller, it)| (caller.clone(), it.task.id.clone())).collect())
+        let busy = all.filter(|(_, record)| record.is_busy());
+        Ok(busy
+            .map(|(caller, it)| Busy { caller: caller.clone(), id: it.task.id.clone(), home: it.home.clone() })
+            .collect())
     }
 
     async fn expire(&self, before: Timestamp) -> Result<(), StoreError> {

@@ -4,14 +4,17 @@ mod memory;
 #[cfg(feature = "store-suite")]
 pub mod suite;
 
-use std::{fmt, ops::Range};
+use std::{fmt, ops::Range, time::Duration};
 
 use a2a_host_types::{Error, ErrorKind, Json, Str, Timestamp, v1::TaskState};
 pub use async_trait::async_trait;
 
 pub use self::memory::MemoryStore;
-pub use crate::lifecycle::{Chunk, Record};
 use crate::{BoxError, Caller};
+pub use crate::{
+    lifecycle::{Chunk, Record},
+    replica::Replicas,
+};
 
 /// Keeps tasks, and a value for each context. The feature `store-suite` has the tests that a store must pass.
 ///
@@ -47,7 +50,7 @@ pub trait TaskStore: Send + Sync + 'static {
     async fn list(&self, caller: &Caller, query: &Query) -> Result<Page, StoreError>;
 
     /// Every caller's tasks that [are busy](Record::is_busy).
-    async fn busy(&self) -> Result<Vec<(Caller, Str)>, StoreError>;
+    async fn busy(&self) -> Result<Vec<Busy>, StoreError>;
 
     /// Removes the tasks that are not busy and last changed before `before`.
     async fn expire(&self, before: Timestamp) -> Result<(), StoreError>;
@@ -58,8 +61,34 @@ pub trait TaskStore: Send + Sync + 'static {
     /// Writes the value of a context that has a task. It is removed with the context's last task.
     async fn save_context(&self, caller: &Caller, context: &str, value: &Json) -> Result<(), StoreError>;
 
+    /// Whether the store works, as far as is known without waiting.
+    fn is_healthy(&self) -> bool {
+        true
+    }
+
+    /// How long tasks are kept if the host is not told. `None` is for ever.
+    fn default_retention(&self) -> Option<Duration> {
+        None
+    }
+
+    /// What lets several hosts share the store, if they can.
+    fn replicas(&self) -> Option<&dyn Replicas> {
+        None
+    }
+
     /// Lets go of files and connections. Later calls may fail.
     async fn close(&self) {}
+}
+
+/// A task that [is busy](Record::is_busy).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Busy {
+    /// Whose it is.
+    pub caller: Caller,
+    /// The task.
+    pub id: Str,
+    /// [`Record::home`]. A store without [`replicas`](TaskStore::replicas) may leave it empty.
+    pub home: Str,
 }
 
 /// A task's place in lists, which run from the greatest position to the least.

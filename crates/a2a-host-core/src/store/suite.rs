@@ -16,7 +16,7 @@ use a2a_host_types::{
 };
 use futures_util::future::join_all;
 
-use super::{Chunk, Position, Query, Record, TaskStore};
+use super::{Busy, Chunk, Position, Query, Record, TaskStore};
 use crate::{Caller, Limits, lifecycle::Command, push::Webhook};
 
 /// Runs every test on a store that starts empty, and panics at the first that fails.
@@ -40,6 +40,10 @@ struct Suite<'a> {
 
 fn end(state: TaskState) -> Command {
     Command::End { state, message: Some("bye".into()), metadata: None }
+}
+
+fn busy(caller: &Caller, id: &str) -> Busy {
+    Busy { caller: caller.clone(), id: id.into(), home: Str::default() }
 }
 
 fn chunk(name: &str, part: impl Into<Part>, append: bool) -> Chunk {
@@ -85,7 +89,7 @@ impl Suite<'_> {
             self.store.save_context(caller, context, &value).await.unwrap();
             self.change(caller, &mut record, end(state), micros).await;
         }
-        assert_eq!(self.store.busy().await.unwrap(), [(caller.clone(), "running".into())]);
+        assert_eq!(self.store.busy().await.unwrap(), [busy(caller, "running")]);
 
         self.store.expire(self.time(10)).await.unwrap();
         assert_eq!(self.ids(caller, &Query::latest(9)).await, ["recent", "running"]);
@@ -101,6 +105,7 @@ impl Suite<'_> {
     async fn a_task_comes_back_whole(&self) {
         let caller = &Caller::named("whole");
         let mut record = self.create(caller, "t", "c", 1).await;
+        record.home = "replica".into();
         let big = Json::new(&u128::MAX).unwrap();
         let parts = Message::user("é\n\u{0}🦀").and(Part::data(big)).and(Part::raw(vec![0, 255], "x/y").named("f"));
         let metadata = Some(Metadata::default().with("usage", 7));
@@ -127,7 +132,7 @@ impl Suite<'_> {
         let mut record = self.create(caller, "t", "c", 1).await;
         self.change(caller, &mut record, Command::Work, 2).await;
         let mut late = record.clone();
-        late.step(Command::Cancel, self.time(3)).unwrap();
+        late.step(Command::CANCEL, self.time(3)).unwrap();
         for expected in [0, 1, 3] {
             assert!(self.store.save(caller, &late, expected).await.unwrap_err().is_stale());
             let appended = self.store.append(caller, "t", &[chunk("out", "x", false)], expected, 9).await;
@@ -184,12 +189,12 @@ impl Suite<'_> {
                 self.store.save_context(caller, id, &Json::new(&(number, id)).unwrap()).await.unwrap();
             }
         }
-        let busy = self.store.busy().await.unwrap();
+        let all = self.store.busy().await.unwrap();
         for (number, caller) in callers.iter().enumerate() {
             for id in ids {
                 assert_eq!(self.ids(caller, &Query { context: Some(id.into()), ..Query::latest(9) }).await, [id]);
                 assert_eq!(self.store.load_context(caller, id).await.unwrap(), Json::new(&(number, id)).ok());
-                assert!(busy.contains(&(caller.clone(), id.into())));
+                assert!(all.contains(&busy(caller, id)));
             }
         }
     }
@@ -229,7 +234,7 @@ impl Suite<'_> {
 
     async fn undelivered_notifications_keep_a_task_busy(&self) {
         let caller = &Caller::named("push");
-        let key = (caller.clone(), "t".into());
+        let key = busy(caller, "t");
         let mut record = self.create(caller, "t", "c", 1).await;
         let webhook = Webhook::new(TaskPushNotificationConfig::new("https://hook.test"), Version::V0_3);
         record.add_webhook(webhook, &Limits::default()).unwrap();

@@ -1,12 +1,16 @@
 //! Opening, checking and reopening the file.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
 use a2a_host_core::BoxError;
-use parking_lot::{RwLock, RwLockWriteGuard};
+use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 use redb::{Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable, TableError, WriteTransaction};
 
 use super::{layout, write::Tables};
+use crate::private;
 
 /// redb's default of 1 GiB would mostly repeat the operating system's cache.
 const CACHE_BYTES: usize = 32 << 20;
@@ -14,6 +18,8 @@ const CACHE_BYTES: usize = 32 << 20;
 pub(super) struct File {
     path: PathBuf,
     state: RwLock<State>,
+    /// When a write last failed, if none has worked since.
+    failed: Mutex<Option<Instant>>,
 }
 
 enum State {
@@ -26,7 +32,12 @@ enum State {
 impl File {
     pub(super) fn open(path: PathBuf) -> Result<Self, BoxError> {
         let database = create(&path).map_err(|error| format!("cannot open {}: {error}", path.display()))?;
-        Ok(Self { path, state: RwLock::new(State::Open(database)) })
+        Ok(Self { path, state: RwLock::new(State::Open(database)), failed: Mutex::default() })
+    }
+
+    /// A failure is forgotten after a while, since a server that is not ready gets no write to prove it well again.
+    pub(super) fn is_healthy(&self) -> bool {
+        self.failed.lock().is_none_or(|failed| failed.elapsed() > Duration::from_secs(5))
     }
 
     pub(super) fn close(&self) {
@@ -49,6 +60,7 @@ impl File {
             }
             Ok(())
         });
+        *self.failed.lock() = written.is_err().then(Instant::now);
         if written.is_err()
             && let state @ State::Open(_) = &mut *self.state.write()
         {
@@ -75,15 +87,8 @@ impl File {
 }
 
 fn create(path: &Path) -> Result<Database, BoxError> {
-    let (mut folders, mut file) = (std::fs::DirBuilder::new(), std::fs::OpenOptions::new());
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        folders.mode(0o700);
-        file.mode(0o600);
-    }
-    folders.recursive(true).create(path.parent().unwrap_or(path))?;
-    file.create(true).append(true).open(path)?;
+    private::folder(path.parent().unwrap_or(path))?;
+    private::file(path)?;
     let database = match Database::builder().set_cache_size(CACHE_BYTES).create(path) {
         Err(DatabaseError::DatabaseAlreadyOpen) => Err("another process has it open; give each server its own store")?,
         opened => opened?,

@@ -9,9 +9,9 @@ use std::{path::Path, sync::Arc};
 
 use a2a_host_core::{
     BoxError, Caller,
-    store::{Chunk, Page, Query, Record, StoreError, TaskStore, async_trait},
+    store::{Busy, Chunk, Page, Query, Record, StoreError, TaskStore, async_trait},
 };
-use a2a_host_types::{Json, Str, Timestamp};
+use a2a_host_types::{Json, Timestamp};
 use redb::ReadTransaction;
 use tokio::sync::{mpsc, oneshot};
 
@@ -96,7 +96,7 @@ impl TaskStore for RedbStore {
         self.read(move |tx| read::page(tx, &caller, &query)).await
     }
 
-    async fn busy(&self) -> Result<Vec<(Caller, Str)>, StoreError> {
+    async fn busy(&self) -> Result<Vec<Busy>, StoreError> {
         self.read(read::busy).await
     }
 
@@ -112,6 +112,10 @@ impl TaskStore for RedbStore {
 
     async fn save_context(&self, caller: &Caller, context: &str, value: &Json) -> Result<(), StoreError> {
         self.write(Write::Context { context: layout::scoped(caller, context), value: value.clone() }).await.map(drop)
+    }
+
+    fn is_healthy(&self) -> bool {
+        self.file.is_healthy()
     }
 
     async fn close(&self) {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use a2a_host_core::{
     BoxError, Caller,
-    store::{Chunk, Page, Position, Query, Record},
+    store::{Busy, Chunk, Page, Position, Query, Record},
 };
 use a2a_host_types::{Str, v1::TaskState};
 use redb::{ReadTransaction, ReadableTable};
@@ -93,10 +93,11 @@ fn count(index: &impl ReadableTable<Bytes, u8>, prefix: &[u8], query: &Query) ->
     index.range(slices(&range))?.map(|entry| Ok(usize::from(matches(query, entry?.1.value())))).sum()
 }
 
-pub(super) fn busy(transaction: &ReadTransaction) -> Result<Vec<(Caller, Str)>, BoxError> {
+pub(super) fn busy(transaction: &ReadTransaction) -> Result<Vec<Busy>, BoxError> {
     let (index, mut busy) = (transaction.open_table(layout::BY_AGE)?, Vec::new());
     for entry in index.range(slices(&layout::under(&[1])))? {
-        busy.extend(layout::unscoped(layout::aged(entry?.0.value())));
+        let task = layout::unscoped(layout::aged(entry?.0.value()));
+        busy.extend(task.map(|(caller, id)| Busy { caller, id, home: Str::default() }));
     }
     Ok(busy)
 }

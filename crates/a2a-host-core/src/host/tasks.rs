@@ -1,0 +1,53 @@
+//! The operations on one task.
+
+use std::sync::Arc;
+
+use a2a_host_types::{
+    Error, ErrorKind,
+    v1::{CancelTaskRequest, GetTaskRequest, SubscribeToTaskRequest, Task},
+};
+
+use super::{Shared, insist, validate, view};
+use crate::{Call, Subscription, detach, feed::Until, lifecycle::Command, live::State, replica::Detour};
+
+impl Shared {
+    pub(super) async fn get(&self, call: &Call, request: GetTaskRequest) -> Result<Arc<Task>, Error> {
+        let history = validate::history_length("historyLength", request.history_length)?;
+        let key = self.task_key(call, &request.tenant, "id", request.id)?;
+        let task = match self.running(&key) {
+            Some(task) => Some(task),
+            None => self.store.load(&key.0, &key.1).await?.filter(|record| !record.direct).map(|record| record.task),
+        };
+        task.map(|task| view(task, history, true)).ok_or_else(|| Error::task_not_found(&key.1))
+    }
+
+    pub(super) async fn cancel(self: &Arc<Self>, call: &Call, request: CancelTaskRequest) -> Result<Arc<Task>, Detour> {
+        let live = self.live(self.task_key(call, &request.tenant, "id", request.id)?);
+        detach::finish(async move {
+            let gate = live.gate().await;
+            insist(&gate, || gate.change(Command::CANCEL, |state| state.record.task.clone())).await
+        })
+        .await
+    }
+
+    pub(super) async fn subscribe(
+        self: &Arc<Self>,
+        call: &Call,
+        request: SubscribeToTaskRequest,
+    ) -> Result<Subscription, Detour> {
+        let (live, seen) = (self.live(self.task_key(call, &request.tenant, "id", request.id)?), call.last_event);
+        detach::finish(async move {
+            let gate = live.gate().await;
+            gate.find().await?;
+            let State { record, feed, .. } = &mut *live.state.lock();
+            let task = &record.task;
+            if task.status.state.is_terminal() && seen.is_none_or(|seen| seen == record.seq) {
+                let why = format!("Task {} is {}, so it has no more events", task.id, task.status.state);
+                return Err(Error::new(ErrorKind::UnsupportedOperation, why).into());
+            }
+            let resumed = seen.and_then(|seen| feed.resume(&live, record, seen));
+            Ok(resumed.unwrap_or_else(|| feed.subscribe(&live, record, task.clone(), Until::Terminal)))
+        })
+        .await
+    }
+}
