@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn scripted(offers: &str) -> Setup {
+pub fn scripted(offers: &str) -> Setup {
     let (python, script) = (tool("sdk-1/bin/python"), repo("tests/agents/scripted_acp.py"));
     serve(&["--acp", &format!("'{}' '{}' {offers}", python.display(), script.display())])
 }

@@ -88,7 +88,7 @@ def prompt(number, session, blocks):
         sys.stdout.write("x" * (70 << 20))
     elif word == "error":
         return write(id=number, error={"code": 400, "message": "Internal error", "data": {"details": "no quota"}})
-    elif word in ("refusal", "max_tokens"):
+    elif word in ("refusal", "max_tokens", "cancelled"):
         stop = word
     else:
         say(json.dumps({"session": session, "blocks": blocks}))

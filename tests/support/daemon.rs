@@ -38,6 +38,11 @@ impl Setup {
         self
     }
 
+    pub fn without(mut self, flag: &str) -> Self {
+        self.args.retain(|arg| arg != flag);
+        self
+    }
+
     pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -55,8 +60,20 @@ impl Setup {
     }
 
     fn command(&self) -> Command {
+        let mut command = self.program();
+        command.arg("serve").args(&self.args);
+        command
+    }
+
+    /// Runs another command of `a2ad` in the same home. Returns whether it succeeded, its stdout and its stderr.
+    pub async fn run(&self, args: &[&str]) -> (bool, String, String) {
+        let output = self.program().args(args).output().await.unwrap();
+        (output.status.success(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    fn program(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_a2ad"));
-        command.arg("serve").args(&self.args).current_dir(self.path("work")).stdin(Stdio::null()).kill_on_drop(true);
+        command.current_dir(self.path("work")).stdin(Stdio::null()).kill_on_drop(true);
         command.env_clear().env("HOME", self.home.path()).envs(self.env.iter().cloned());
         command
     }

@@ -16,6 +16,11 @@ pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
 }
 
+/// A file that one of the replaced servers wrote.
+pub fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(repo("tests/samples").join(name)).unwrap()
+}
+
 /// A path among the packages that `cargo xtask test` installs.
 pub fn tool(path: &str) -> PathBuf {
     let path = repo("target/tools").join(path);

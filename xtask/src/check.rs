@@ -8,7 +8,7 @@ use crate::{
 pub fn test(args: &[String]) -> Result<()> {
     tools::programs()?;
     tools::node()?;
-    for environment in ["dsh", "moto", "sdk-1", "sdk-0.3"] {
+    for environment in ["dsh", "moto", "sdk-1", "sdk-0.3", "toolnexus"] {
         tools::python(environment)?;
     }
     run(cargo("test --workspace --locked --no-fail-fast -- --include-ignored").args(args))

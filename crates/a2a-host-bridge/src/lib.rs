@@ -14,7 +14,7 @@ mod dsh;
 mod process;
 mod program;
 
-pub use acp::{AcpAgent, AcpOptions, Approvals};
+pub use acp::{AcpAgent, AcpOptions, Approvals, Style};
 pub use command::CommandAgent;
 pub use dsh::Dsh;
 pub use program::Program;

@@ -1,7 +1,7 @@
 //! What an agent is: one async method.
 
 use a2a_host_types::{
-    Str,
+    Metadata, Str,
     v1::{AgentExtension, AgentProvider, AgentSkill, Message, Part, SecurityScheme},
 };
 use futures_util::future::BoxFuture;
@@ -80,6 +80,10 @@ pub enum Outcome {
     AuthRequired(Message),
     /// The agent declines the task.
     Rejected(Message),
+    /// The task has failed. Returning an error does the same, with the error's text.
+    Failed(Option<Message>),
+    /// The agent gave up the turn, as if it had been canceled.
+    Canceled,
 }
 
 impl Outcome {
@@ -121,6 +125,19 @@ pub struct Profile {
     pub security: Vec<(Str, SecurityScheme)>,
     /// Whether it keeps state per context. If so, the turns of one context run one at a time, in arrival order.
     pub per_context: bool,
+    /// What the host says for it in the state changes that the host makes.
+    pub wording: Wording,
+}
+
+/// For an agent whose clients expect more than a bare state in every event.
+#[derive(Clone, Debug, Default)]
+pub struct Wording {
+    /// The metadata of the event with which a new task starts working.
+    pub started: Option<Metadata>,
+    /// The message and the metadata of a cancel.
+    pub canceled: Option<(Message, Metadata)>,
+    /// The same for a turn that the server's stop cuts short, which then ends as canceled and not as failed.
+    pub stopped: Option<(Message, Metadata)>,
 }
 
 impl Default for Profile {
@@ -136,6 +153,7 @@ impl Default for Profile {
             extensions: Vec::new(),
             security: Vec::new(),
             per_context: false,
+            wording: Wording::default(),
         }
     }
 }

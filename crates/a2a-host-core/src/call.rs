@@ -40,6 +40,8 @@ pub struct Call {
     pub extensions: Vec<Str>,
     /// The number of the last event that a subscriber saw before it lost its stream.
     pub last_event: Option<u64>,
+    /// Whether the client cannot read a direct message, which then completes a task.
+    pub needs_task: bool,
 }
 
 impl Call {
@@ -57,7 +59,7 @@ impl Default for Call {
 
 impl From<Caller> for Call {
     fn from(caller: Caller) -> Self {
-        Self { caller, version: Version::V1, extensions: Vec::new(), last_event: None }
+        Self { caller, version: Version::V1, extensions: Vec::new(), last_event: None, needs_task: false }
     }
 }
 

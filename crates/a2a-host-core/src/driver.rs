@@ -28,7 +28,7 @@ pub(crate) async fn drive(turn: Turn, admission: Admission) {
     let (live, limits) = (&turn.live, &turn.live.host.limits);
     if let Some(place) = admission.place.as_ref().filter(|place| !place.first) {
         tokio::select! {
-            () = place.reached() => Box::pin(live.persist(turn.id, Command::Work, |_| ())).await,
+            () = place.reached() => Box::pin(live.persist(turn.id, live.host.start_command(), |_| ())).await,
             () = turn.over() => {}
         }
         if turn.is_over() {
@@ -67,9 +67,11 @@ async fn end(turn: &Turn, result: Result<Outcome, String>) {
         Ok(Outcome::InputRequired(message)) => (TaskState::InputRequired, message),
         Ok(Outcome::AuthRequired(message)) => (TaskState::AuthRequired, Some(message)),
         Ok(Outcome::Rejected(message)) => (TaskState::Rejected, Some(message)),
+        Ok(Outcome::Failed(message)) => (TaskState::Failed, message),
+        Ok(Outcome::Canceled) => (TaskState::Canceled, None),
         Err(reason) => (TaskState::Failed, Some(reason.into())),
     };
-    if state != TaskState::Failed {
+    if !matches!(state, TaskState::Failed | TaskState::Canceled) {
         turn.close_artifacts().await;
     }
     let command = match message {

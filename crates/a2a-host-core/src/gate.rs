@@ -201,8 +201,9 @@ impl Gate<'_> {
     ) -> Result<Option<T>, Error> {
         let (now, mut command) = (self.live.host.now(), command);
         // What the agent has noted belongs on the turn's last event, whoever ends the turn.
-        if let Command::End { metadata, .. } | Command::Cancel { metadata } = &mut command {
-            *metadata = self.live.state.lock().turn.as_ref().and_then(|turn| turn.metadata.clone());
+        if let Command::End { metadata, .. } | Command::Cancel { metadata, .. } = &mut command {
+            let noted = self.live.state.lock().turn.as_ref().and_then(|turn| turn.metadata.clone());
+            *metadata = noted.into_iter().chain(metadata.take()).reduce(|noted, own| noted.merged(&own));
         }
         self.save(|record| record.step(command, now).map(Some), then).await
     }

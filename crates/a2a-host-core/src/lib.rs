@@ -31,7 +31,7 @@ mod replica;
 pub mod store;
 mod turn;
 
-pub use agent::{Agent, BoxError, Outcome, Profile, text_agent};
+pub use agent::{Agent, BoxError, Outcome, Profile, Wording, text_agent};
 pub use call::{Call, Caller};
 pub use demo::Demo;
 pub use event::Event;

@@ -44,8 +44,8 @@ pub struct Chunk {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
-    /// A queued turn starts, or a question is withdrawn.
-    Work,
+    /// A task's first turn starts, or a question is withdrawn.
+    Work(Option<Metadata>),
     /// A client's message: the answer to a question, or the start of another turn.
     Receive(Message),
     /// A question in mid-turn.
@@ -67,12 +67,16 @@ pub(crate) enum Command {
     /// The turn ends with a message and no task.
     Answer(Message),
     Cancel {
+        message: Option<Message>,
         metadata: Option<Metadata>,
     },
 }
 
 impl Command {
-    pub(crate) const CANCEL: Self = Self::Cancel { metadata: None };
+    pub(crate) fn cancel(wording: &Option<(Message, Metadata)>) -> Self {
+        let (message, metadata) = wording.clone().unzip();
+        Self::Cancel { message, metadata }
+    }
 
     pub(crate) fn fail(reason: impl Into<Message>) -> Self {
         Self::End { state: TaskState::Failed, message: Some(reason.into()), metadata: None }
@@ -82,7 +86,6 @@ impl Command {
 impl Record {
     /// A submitted task, with the message that asks for it.
     pub fn new(id: Str, context_id: Str, message: Message, now: Timestamp) -> Self {
-        const BARE_TASK: usize = 512;
         let status = TaskStatus { state: TaskState::Submitted, message: None, timestamp: Some(to_millis(now)) };
         let task = Arc::new(Task { id, context_id, status, history: Vec::with_capacity(1), ..Task::default() });
         let mut record = Self {
@@ -96,6 +99,38 @@ impl Record {
             outbox: None,
         };
         record.remember(record.address(message, Role::User));
+        record
+    }
+
+    /// A task from another server, with whatever it lacks filled in. One that was caught running fails.
+    pub fn imported(mut task: Task, fallback_time: Timestamp) -> Self {
+        let changed = task.status.timestamp.unwrap_or(fallback_time);
+        let (history, artifacts) = (std::mem::take(&mut task.history), std::mem::take(&mut task.artifacts));
+        let (state, said) = (task.status.state, task.status.message.take());
+        if task.context_id.is_empty() {
+            task.context_id = task.id.clone();
+        }
+        task.status.timestamp = Some(to_millis(changed));
+        let size = BARE_TASK + weigh_metadata(&task.metadata);
+        let mut record = Self { task: Arc::new(task), seq: 1, changed, size, ..Self::default() };
+        for message in history {
+            record.remember(record.address((*message).clone(), message.role));
+            record.seq += 1;
+        }
+        artifacts.into_iter().for_each(|artifact| record.put(&Chunk { artifact, append: false }));
+        let said = said.map(|message| record.address((*message).clone(), Role::Agent));
+        // The next turn replaces the status, which may hold the only copy of the answer.
+        if let Some(said) = said.clone().filter(|_| state.is_settled() && is_said(state))
+            && record.task.history.iter().all(|known| known.message_id != said.message_id)
+        {
+            record.remember(said);
+        }
+        Arc::make_mut(&mut record.task).status.message = said;
+        if !state.is_settled() {
+            record.running = true;
+            let failure = Command::fail("This task was still running when it was imported from another server.");
+            record.step(failure, changed).expect("a running task can fail");
+        }
         record
     }
 
@@ -133,7 +168,7 @@ impl Record {
         let (state, message, metadata) = match command {
             Command::Output { chunk, last } => return Ok(self.output(chunk, last)),
             Command::Progress { message, metadata } => return Ok(self.progress(message, metadata, now)),
-            Command::Work => (TaskState::Working, None, None),
+            Command::Work(metadata) => (TaskState::Working, None, metadata),
             Command::Receive(message) => {
                 self.remember(self.address(message, Role::User));
                 self.running = true;
@@ -148,14 +183,14 @@ impl Record {
                 (self.running, self.direct) = (false, true);
                 (TaskState::Completed, Some(message), None)
             }
-            Command::Cancel { metadata } => {
+            Command::Cancel { message, metadata } => {
                 self.running = false;
-                (TaskState::Canceled, None, metadata)
+                (TaskState::Canceled, message, metadata)
             }
         };
         let message = message.map(|message| self.address(message, Role::Agent));
-        // Why a task failed is news about the conversation, not part of it.
-        if let Some(message) = message.as_ref().filter(|_| state != TaskState::Failed) {
+        // Why a task failed or was canceled is news about the conversation, not part of it.
+        if let Some(message) = message.as_ref().filter(|_| is_said(state)) {
             self.remember(message.clone());
         }
         self.changed = now.max(self.changed);
@@ -184,7 +219,7 @@ impl Record {
             }
             Command::Receive(_) | Command::Cancel { .. } => Ok(()),
             _ if !self.running => refuse(format!("Task {id} has no running turn")),
-            Command::Work if state == TaskState::Working => refuse(format!("Task {id} is already working")),
+            Command::Work(_) if state == TaskState::Working => refuse(format!("Task {id} is already working")),
             _ => Ok(()),
         }
     }
@@ -238,6 +273,11 @@ fn to_millis(time: Timestamp) -> Timestamp {
     Timestamp::from_micros(time.as_micros() / 1000 * 1000)
 }
 
+fn is_said(state: TaskState) -> bool {
+    !matches!(state, TaskState::Failed | TaskState::Canceled)
+}
+
+const BARE_TASK: usize = 512;
 /// What a part takes in memory beside its content.
 const PART: usize = 96;
 
@@ -270,7 +310,7 @@ mod tests {
     fn commands() -> Vec<Command> {
         let end = |state| Command::End { state, message: Some("end".into()), metadata: None };
         vec![
-            Command::Work,
+            Command::Work(None),
             Command::Receive(Message::user("more")),
             Command::Ask("may I?".into()),
             Command::Output { chunk: Chunk { artifact: Artifact::new("out", "x"), append: true }, last: false },
@@ -279,7 +319,7 @@ mod tests {
             end(TaskState::AuthRequired),
             Command::fail("no"),
             Command::Answer("hi".into()),
-            Command::CANCEL,
+            Command::cancel(&None),
         ]
     }
 

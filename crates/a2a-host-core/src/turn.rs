@@ -97,6 +97,30 @@ impl Turn {
         self.live.over(self.id).await;
     }
 
+    /// The task once it has next settled and that is stored. Call it before the turn returns. `None` if the turn is lost.
+    pub fn settled(&self) -> impl Future<Output = Option<Arc<Task>>> + Send + use<> {
+        let (live, id) = (self.live.clone(), self.id);
+        let listen = move || {
+            let (mut state, (sender, receiver)) = (live.state.lock(), oneshot::channel());
+            if state.turn(id).is_some() {
+                state.waiters.push(sender);
+            } else if !state.record.running && state.stored > 0 {
+                drop(sender.send(Ok(state.record.clone())));
+            }
+            receiver
+        };
+        let mut waiting = listen();
+        async move {
+            loop {
+                match waiting.await.ok()? {
+                    Ok(record) => return Some(record.task),
+                    // The store is down, and the write will be tried again.
+                    Err(_) => waiting = listen(),
+                }
+            }
+        }
+    }
+
     /// Whether the turn [is over](Self::over).
     pub fn is_over(&self) -> bool {
         self.live.state.lock().turn(self.id).is_none()
@@ -168,7 +192,7 @@ impl Turn {
             tokio::select! {
                 reply = replied => drop(reply.map(|reply| asker.send(reply))),
                 () = asker.closed() => {
-                    live.persist(turn, Command::Work, |state| drop(state.close_question(&live.host))).await;
+                    live.persist(turn, Command::Work(None), |state| drop(state.close_question(&live.host))).await;
                 }
             }
         });

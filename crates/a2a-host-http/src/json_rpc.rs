@@ -17,6 +17,7 @@ use crate::{
     body, reply,
     site::{Site, named_version},
     sse::{self, Format},
+    toolnexus,
 };
 
 /// The id is repeated in every event of a stream.
@@ -51,16 +52,25 @@ async fn call(site: &Site, request: Parts, body: Body, id: &mut String) -> Resul
     let caller = site.admit(&request)?;
     let body = body::read(&request, body, site.options.body_limit).await?;
     let (name, params) = open(json::check(&body)?, id)?;
-    let (method, version) = dialect(site, &request, &name)?;
-    let operation = match version {
-        Version::V1 => method.parse(params)?,
-        Version::V0_3 => v0_3::parse_params(method, params)?,
+    let named = named_version(&request)?;
+    let toolnexus = named.is_none().then(|| toolnexus::parse(&name, params)).flatten();
+    let polls = toolnexus.is_some();
+    let (version, operation) = match toolnexus {
+        Some(operation) => (site.served(Version::V0_3)?, operation?),
+        None => match dialect(site, named, &name)? {
+            (method, Version::V1) => (Version::V1, method.parse(params)?),
+            (method, Version::V0_3) => (Version::V0_3, v0_3::parse_params(method, params)?),
+        },
     };
     drop(body);
-    let call = site.call(&request, caller, version);
+    let mut call = site.call(&request, caller, version);
+    call.needs_task = polls;
     let response = match site.handle(request, &call, operation).await? {
         Reply::Stream(events) => sse::respond(events, Events { id: std::mem::take(id), version }, site),
-        Reply::One(result) => {
+        Reply::One(mut result) => {
+            if polls {
+                toolnexus::adapt(&mut result);
+            }
             let mut out = Vec::with_capacity(1024);
             begin(&mut out, id, "result");
             match version {
@@ -99,8 +109,7 @@ fn open<'a>(text: &'a str, id: &mut String) -> Result<(String, &'a str), Error> 
 }
 
 /// Decides which operation a method's name means, and in which version.
-fn dialect(site: &Site, request: &Parts, name: &str) -> Result<(Method, Version), Error> {
-    let named = named_version(request)?;
+fn dialect(site: &Site, named: Option<Version>, name: &str) -> Result<(Method, Version), Error> {
     let version = named.unwrap_or(Version::V0_3);
     if let Some(method) = Method::from_json_rpc(name, version) {
         return Ok((method, site.served(version)?));

@@ -28,6 +28,7 @@ mod reply;
 mod rest;
 mod site;
 mod sse;
+mod toolnexus;
 
 use a2a_host_core::Host;
 use axum::Router;

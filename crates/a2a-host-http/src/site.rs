@@ -1,6 +1,6 @@
 //! What every route needs: the host, the checked options, and the reading of a request's headers.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{future::ready, sync::Arc, time::SystemTime};
 
 use a2a_host_core::{Call, Caller, Host, Reply};
 use a2a_host_types::{Error, ErrorKind, Request, Response, Version};
@@ -8,6 +8,7 @@ use axum::{
     Router,
     extract::OriginalUri,
     http::{HeaderName, Method, header, request::Parts},
+    middleware::map_request,
     routing::{any, post},
 };
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
@@ -15,7 +16,7 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use crate::{
     InvalidOptions, Options, card,
     guard::{self, Guard},
-    json_rpc, rest,
+    json_rpc, reply, rest,
 };
 
 const A2A_VERSION: HeaderName = HeaderName::from_static("a2a-version");
@@ -74,14 +75,28 @@ impl Site {
         if self.options.rest {
             router = router.route(&format!("{}{}/{{*path}}", self.base, rest::PREFIX), any(rest::serve));
         }
-        if !self.options.allowed_origins.is_empty() {
-            let origins = AllowOrigin::list(self.guard.origins.iter().filter_map(|origin| origin.parse().ok()));
-            let readable = [&EXTENSIONS[..], &[header::RETRY_AFTER]].concat();
-            let cors = CorsLayer::new().allow_origin(origins).allow_headers(AllowHeaders::mirror_request());
-            router =
-                router.layer(cors.allow_methods([Method::GET, Method::POST, Method::DELETE]).expose_headers(readable));
+        self.with_cors(router).with_state(self)
+    }
+
+    /// Puts other routes behind the same checks as A2A's. Their handlers find the [`Caller`] in the request's extensions.
+    pub fn guard(self: &Arc<Self>, routes: Router) -> Router {
+        let site = self.clone();
+        let admit = move |request: axum::extract::Request| {
+            let (mut request, body) = request.into_parts();
+            let admitted = site.admit(&request).map(|caller| request.extensions.insert(caller));
+            ready(admitted.map(|_| axum::extract::Request::from_parts(request, body)).map_err(|it| reply::error(&it)))
+        };
+        self.with_cors(routes.route_layer(map_request(admit)))
+    }
+
+    fn with_cors<S: Clone + Send + Sync + 'static>(&self, router: Router<S>) -> Router<S> {
+        if self.options.allowed_origins.is_empty() {
+            return router;
         }
-        router.with_state(self)
+        let origins = AllowOrigin::list(self.guard.origins.iter().filter_map(|origin| origin.parse().ok()));
+        let readable = [&EXTENSIONS[..], &[header::RETRY_AFTER]].concat();
+        let cors = CorsLayer::new().allow_origin(origins).allow_headers(AllowHeaders::mirror_request());
+        router.layer(cors.allow_methods([Method::GET, Method::POST, Method::DELETE]).expose_headers(readable))
     }
 
     /// Checks where a request comes from, and reads who sends it.

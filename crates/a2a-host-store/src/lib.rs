@@ -5,10 +5,13 @@
 //! | `redb` | `RedbStore`: one file, for one process |
 //! | `redis` | `RedisStore`: Redis, Redis Cluster or Valkey, for any number of replicas |
 //! | `objects` | `ObjectStore`: GCS, S3, Azure or a folder, for one server |
+//! | `import` | `import`: copies the tasks of dsh-a2a and toolnexus |
 //! | `workspaces` | `Workspaces`: a directory for each context, archived in an object store |
 
 #[cfg(any(feature = "redb", feature = "redis", feature = "objects"))]
 mod head;
+#[cfg(feature = "import")]
+pub mod import;
 #[cfg(feature = "objects")]
 mod objects;
 #[cfg(any(feature = "redb", feature = "objects"))]

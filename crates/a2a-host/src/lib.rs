@@ -23,12 +23,18 @@
 //! | `bridge` | `bridge`: agents that are other programs |
 //! | `client` | `client`: calls any A2A server |
 //! | `grpc` | gRPC, on the server's port and in the client |
+//! | `mcp` | `Server::mcp`: tools at `/mcp` |
+//! | `skills` | `Skills`: the card's skills, from `SKILL.md` files |
+//! | `import` | `store::import`: the tasks of dsh-a2a and toolnexus |
 //! | `push` | `Server::push`: push notifications |
 //! | `signing` | `http::Options::signer`, and the client's check of a signature |
 
 mod listener;
 mod routes;
+pub mod runner;
 mod server;
+#[cfg(feature = "skills")]
+mod skills;
 pub mod store;
 
 #[cfg(feature = "bridge")]
@@ -36,12 +42,17 @@ pub use a2a_host_bridge as bridge;
 #[cfg(feature = "client")]
 pub use a2a_host_client as client;
 pub use a2a_host_core::{
-    Agent, ArtifactWriter, BoxError, Call, Caller, Demo, Host, HostBuilder, Limits, Outcome, Profile, Turn, text_agent,
+    Agent, ArtifactWriter, BoxError, Call, Caller, Demo, Host, HostBuilder, Limits, Outcome, Profile, Turn, Wording,
+    text_agent,
 };
 #[cfg(feature = "grpc")]
 pub use a2a_host_grpc as grpc;
 pub use a2a_host_http as http;
+#[cfg(feature = "mcp")]
+pub use a2a_host_mcp as mcp;
 pub use a2a_host_types as types;
 pub use a2a_host_types::v1::{Message, Part};
 
 pub use self::server::{Running, Server, stop_signal};
+#[cfg(feature = "skills")]
+pub use self::skills::{Skill, Skills};

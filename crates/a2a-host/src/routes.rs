@@ -2,12 +2,31 @@ use axum::{Router, http::StatusCode, routing::get};
 
 use crate::{BoxError, Host, http};
 
-/// Every binding, and the health checks.
-pub(crate) fn all(host: &Host, options: http::Options) -> Result<Router, BoxError> {
+type Mount = Box<dyn FnOnce(&Host, usize) -> Router + Send>;
+
+/// What is served beside the health checks.
+#[derive(Default)]
+pub(crate) struct Mounts {
+    pub no_a2a: bool,
+    /// Makes MCP's routes, given the limit of a body.
+    pub mcp: Option<Mount>,
+}
+
+pub(crate) fn all(host: &Host, options: http::Options, mounts: Mounts) -> Result<Router, BoxError> {
     let site = http::Site::new(host.clone(), options.clone())?;
     let watched = host.clone();
     let ready = async move || if watched.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    let router = site.clone().router().route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+    let mut router = Router::new().route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+    if let Some(mcp) = mounts.mcp {
+        if !mounts.no_a2a && options.base_path.trim_matches('/') == "mcp" {
+            return Err("the base path cannot be /mcp, where MCP is served".into());
+        }
+        router = router.merge(site.guard(mcp(host, options.body_limit)));
+    }
+    if mounts.no_a2a {
+        return Ok(router);
+    }
+    let router = router.merge(site.clone().router());
     match options.grpc {
         false => Ok(router),
         #[cfg(feature = "grpc")]

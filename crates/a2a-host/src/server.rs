@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use crate::{
-    Agent, BoxError, Caller, Host, HostBuilder, Limits, Profile, http, listener, routes, store::TaskStore,
+    Agent, BoxError, Caller, Host, HostBuilder, Limits, Profile, Turn, http, listener, routes, store::TaskStore,
     types::v1::AgentCard,
 };
 
@@ -22,6 +22,7 @@ pub struct Server {
     http: http::Options,
     listen: String,
     grace: Duration,
+    mounts: routes::Mounts,
     adapt: Box<dyn FnOnce(Router) -> Router + Send>,
 }
 
@@ -31,12 +32,40 @@ impl Server {
         let (listen, grace) = ("127.0.0.1:41241".into(), Duration::from_secs(5));
         let mut http = http::Options::default();
         http.grpc = cfg!(feature = "grpc");
-        Self { host: Host::builder(agent), http, listen, grace, adapt: Box::new(|router| router) }
+        Self {
+            host: Host::builder(agent),
+            http,
+            listen,
+            grace,
+            mounts: routes::Mounts::default(),
+            adapt: Box::new(|router| router),
+        }
     }
 
-    /// Where to listen, as `HOST:PORT`. Port 0 picks a free one.
+    /// A server with no agent, and so no A2A. What is not mounted on it is 404.
+    pub fn empty() -> Self {
+        Self::new(|_: Turn| async { Err("This server has no agent.".into()) }).without_a2a()
+    }
+
+    /// Serves neither the card nor any binding of A2A.
+    pub fn without_a2a(mut self) -> Self {
+        self.mounts.no_a2a = true;
+        self
+    }
+
+    /// Serves the tools that `make` returns at `/mcp`, behind the same checks as A2A. It is given the host, for
+    /// [`Mcp::agent`](crate::mcp::Mcp::agent).
+    #[cfg(feature = "mcp")]
+    pub fn mcp(mut self, make: impl FnOnce(&Host) -> crate::mcp::Mcp + Send + 'static) -> Self {
+        self.mounts.mcp = Some(Box::new(|host, body_limit| make(host).router(body_limit)));
+        self
+    }
+
+    /// Where to listen, as `HOST:PORT`. Port 0 picks a free one, and no host means loopback.
     pub fn listen(self, address: impl Into<String>) -> Self {
-        Self { listen: address.into(), ..self }
+        let address = address.into();
+        let has_host = address.rfind(':') != Some(0);
+        Self { listen: if has_host { address } else { format!("127.0.0.1{address}") }, ..self }
     }
 
     /// The name on the card.
@@ -110,7 +139,7 @@ impl Server {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let host = self.host.start().await?;
-        let router = (self.adapt)(routes::all(&host, self.http)?);
+        let router = (self.adapt)(routes::all(&host, self.http, self.mounts)?);
         let (close, closed) = oneshot::channel();
         let serving = tokio::spawn(listener::serve(listener, router, closed));
         Ok(Running { host, address, url: format!("http://{address}"), grace: self.grace, close, serving })

@@ -43,7 +43,13 @@ fn layer(mut serve: Command, settings: Vec<(String, Vec<String>)>, given: &ArgMa
 
 /// The file's settings, each as an option's id and its values.
 fn read(file: &Path, serve: &Command) -> Result<Vec<(String, Vec<String>)>, String> {
-    let text = std::fs::read_to_string(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    let bytes = std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
+        return Err(format!("cannot read {}: it is not UTF-8", file.display()));
+    };
+    if file.extension().is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml")) {
+        return crate::cordis::settings(&text).map_err(|problem| format!("{}: {problem}", file.display()));
+    }
     // The line itself is not shown, since it may hold a secret.
     let at = |offset: usize, problem: &str| {
         let line = 1 + text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();

@@ -2,12 +2,15 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use a2a_host::{bridge::Approvals, types::Version};
+use a2a_host::{
+    bridge::{Approvals, Style},
+    types::Version,
+};
 use clap::{ArgAction::Set, Args, ValueEnum, builder::BoolishValueParser};
 
 #[derive(Args)]
 pub struct Serve {
-    /// Read options from a TOML file
+    /// Read options from a TOML file, or from dsh-a2a's cordis.patch.yml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
@@ -39,7 +42,10 @@ pub struct Serve {
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Agent")]
     pub workspace_limit: Option<u64>,
 
-    /// What to do when the agent asks to use a tool: ask, deny or allow [default: ask]
+    /// task: a turn completes its task. conversation: it waits for input, as in dsh-a2a [default: task]
+    #[arg(long, value_name = "STYLE", help_heading = "ACP and dsh")]
+    pub style: Option<Style>,
+    /// What to do when the agent asks to use a tool: ask, deny or allow [default: ask; deny in a conversation]
     #[arg(long, value_name = "POLICY", help_heading = "ACP and dsh")]
     pub approvals: Option<Approvals>,
     /// How long an approval waits before it is rejected [default: 10m]
@@ -67,6 +73,21 @@ pub struct Serve {
     /// The description on the card [default: the agent's]
     #[arg(long, value_name = "TEXT", help_heading = "Card")]
     pub description: Option<String>,
+    /// The version on the card [default: the agent's]
+    #[arg(long, value_name = "TEXT", help_heading = "Card")]
+    pub card_version: Option<String>,
+    /// Who provides the agent. Needs --organization-url
+    #[arg(long, value_name = "TEXT", help_heading = "Card")]
+    pub organization: Option<String>,
+    /// The provider's website
+    #[arg(long, value_name = "URL", help_heading = "Card")]
+    pub organization_url: Option<String>,
+    /// List the skills of the SKILL.md files in this folder. Can be repeated
+    #[arg(long, value_name = "DIR", help_heading = "Card")]
+    pub skills: Vec<PathBuf>,
+    /// Of those, list only the one with this name. Can be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Card")]
+    pub skill: Vec<String>,
     /// The address at which clients reach the server, if it is behind a proxy
     #[arg(long, value_name = "URL", help_heading = "Card")]
     pub public_url: Option<String>,
@@ -100,6 +121,9 @@ pub struct Serve {
     #[arg(long, value_name = "BOOL", default_value = "true", action = Set, value_parser = BoolishValueParser::new())]
     #[arg(help_heading = "Network")]
     pub grpc: bool,
+    /// Also serve MCP at /mcp, with the agent as the tool `ask`, and the skills as the tool `skill`
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = "Network")]
+    pub mcp: bool,
     /// The versions of A2A to serve
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "1.0,0.3", help_heading = "Network")]
     pub versions: Vec<Version>,
@@ -120,6 +144,9 @@ pub struct Serve {
     /// How long a task is kept after its last change, such as 30d, or `forever` [default: 24h on Redis, else forever]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tasks")]
     pub retention: Option<Duration>,
+    /// At the first start, copy the tasks that dsh-a2a has stored here
+    #[arg(long, value_name = "URL", help_heading = "Tasks")]
+    pub import_dsh_a2a: Option<String>,
     /// How long a turn may run [default: 1h]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tasks")]
     pub turn_deadline: Option<Duration>,

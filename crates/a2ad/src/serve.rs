@@ -6,11 +6,13 @@ use std::{
 };
 
 use a2a_host::{
-    Agent, BoxError, Demo, Limits, Server,
-    bridge::{AcpAgent, AcpOptions, CommandAgent, Dsh, Program},
-    http, stop_signal,
+    Agent, BoxError, Demo, Limits, Server, Skills,
+    bridge::{AcpAgent, AcpOptions, Approvals, CommandAgent, Dsh, Program, Style},
+    http,
+    mcp::Mcp,
+    stop_signal,
     store::{self, Bucket, Workspaces},
-    types::signing::CardSigner,
+    types::{signing::CardSigner, v1::AgentProvider},
 };
 use etcetera::BaseStrategy;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -47,20 +49,23 @@ async fn check_exposure(options: &Serve) -> Result<(), BoxError> {
 }
 
 async fn agent(options: &Serve) -> Result<Server, BoxError> {
-    let urls = [&options.store, &options.archive];
+    let urls = [&options.store, &options.archive, &options.import_dsh_a2a];
     let secrets: Vec<_> = urls.into_iter().flatten().flat_map(|url| Bucket::secret_variables(url)).collect();
     let in_cwd = |program| options.cwd.iter().try_fold(secrets.iter().fold(program, Program::env_remove), Program::cwd);
     let mut acp = AcpOptions::default();
-    acp.approvals = options.approvals.unwrap_or(acp.approvals);
+    acp.style = options.style.unwrap_or(acp.style);
+    // A conversation's clients take `input-required` for the end of a turn.
+    acp.approvals =
+        options.approvals.unwrap_or(if acp.style == Style::Conversation { Approvals::Deny } else { acp.approvals });
     acp.approval_timeout = options.approval_timeout.unwrap_or(acp.approval_timeout);
     acp.idle_timeout = options.session_idle.unwrap_or(acp.idle_timeout);
     let (provider, model, preset) = (options.provider.clone(), options.model.clone(), options.preset.clone());
-    let chooses = provider.is_some() || model.is_some() || preset.is_some();
+    let chooses = provider.is_some() || model.is_some() || preset.is_some() || acp.style != Style::Task;
 
     match (&options.exec, &options.acp, options.dsh, options.demo) {
         (None, None, false, false) => Err("choose an agent: --exec CMD, --acp CMD, --dsh or --demo".into()),
         (_, _, false, _) if !options.dsh_patch.is_empty() => Err("--dsh-patch needs --dsh".into()),
-        (_, None, false, _) if chooses => Err("--provider, --model and --preset need --acp or --dsh".into()),
+        (_, None, false, _) if chooses => Err("--style, --provider, --model and --preset need --acp or --dsh".into()),
         (Some(command), None, false, false) => server(CommandAgent::new(in_cwd(Program::parse(command)?)?), options),
         (None, Some(command), false, false) => {
             acp.mode = preset;
@@ -100,9 +105,37 @@ fn server(agent: impl Agent, options: &Serve) -> Result<Server, BoxError> {
     }
 }
 
-async fn configure(mut server: Server, options: Serve) -> Result<Server, BoxError> {
+/// What the card says, and MCP repeats.
+fn describe(mut server: Server, options: &Serve) -> Result<Server, BoxError> {
     server = options.name.as_deref().into_iter().fold(server, Server::name);
     server = options.description.as_deref().into_iter().fold(server, Server::description);
+    let profile = server.profile();
+    profile.version = options.card_version.as_deref().unwrap_or(&profile.version).into();
+    profile.provider = match (options.organization.as_deref(), options.organization_url.as_deref()) {
+        (Some(organization), Some(url)) => Some(AgentProvider { organization: organization.into(), url: url.into() }),
+        (None, None) => None,
+        _ => return Err("--organization and --organization-url need each other".into()),
+    };
+    let mut skills = Skills::load(&options.skills)?;
+    match (&*options.skills, &*options.skill) {
+        ([], []) => {}
+        ([], _) => return Err("--skill needs --skills".into()),
+        (_, names) => {
+            skills = if names.is_empty() { skills } else { skills.only(names) };
+            profile.skills = skills.for_card();
+        }
+    }
+    if !options.mcp {
+        return Ok(server);
+    }
+    Ok(server.mcp(|host| {
+        let mcp = Mcp::new(&host.profile().name, &host.profile().version).agent(host);
+        if skills.0.is_empty() { mcp } else { skills.offer(mcp) }
+    }))
+}
+
+async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
+    let mut server = describe(server, &options)?;
     server = options.retention.into_iter().fold(server, Server::retention);
     server = options.shutdown_grace.into_iter().fold(server, Server::grace);
 
@@ -133,7 +166,11 @@ async fn configure(mut server: Server, options: Serve) -> Result<Server, BoxErro
             format!("redb:{}", path.to_str().ok_or("the state directory's path is not UTF-8; give --store")?)
         }
     };
-    Ok(server.listen(options.listen).limits(limits).store(store::open(&store).await?))
+    let store = store::open(&store).await?;
+    if let Some(source) = &options.import_dsh_a2a {
+        crate::import::at_first_start(source, &*store).await?;
+    }
+    Ok(server.listen(options.listen).limits(limits).store(store))
 }
 
 fn signer(file: &Path) -> Result<CardSigner, String> {

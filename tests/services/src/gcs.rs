@@ -15,7 +15,8 @@ use axum::{
 /// A fake of the calls of GCS's XML API that the store makes, since no emulator honours generations.
 #[derive(Clone, Default)]
 pub struct Gcs {
-    endpoint: String,
+    /// Its base URL.
+    pub endpoint: String,
     contents: Arc<Mutex<Contents>>,
 }
 

@@ -6,6 +6,7 @@ mod content;
 mod prompt;
 mod protocol;
 mod session;
+mod style;
 mod translate;
 
 use std::{
@@ -17,14 +18,16 @@ use a2a_host_core::{Agent, BoxError, Outcome, Profile, Turn};
 use a2a_host_types::v1::Part;
 use tokio::sync::Mutex;
 
-pub use self::approval::Approvals;
-use self::{protocol::PromptCapabilities, session::Child};
+pub use self::{approval::Approvals, style::Style};
+use self::{protocol::PromptCapabilities, session::Child, style::Look};
 use crate::Program;
 
 /// How an [`AcpAgent`] is run.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AcpOptions {
+    /// How turns look to clients.
+    pub style: Style,
     /// What happens when the agent asks for permission to use a tool.
     pub approvals: Approvals,
     /// How long an approval waits for its reply before it is rejected. Ten minutes.
@@ -44,6 +47,7 @@ pub struct AcpOptions {
 impl Default for AcpOptions {
     fn default() -> Self {
         Self {
+            style: Style::Task,
             approvals: Approvals::Ask,
             approval_timeout: Duration::from_secs(600),
             model: None,
@@ -68,12 +72,22 @@ pub struct AcpAgent {
 struct Shared {
     program: Program,
     options: AcpOptions,
+    look: Look,
     child: Mutex<Option<Arc<Child>>>,
 }
 
 impl AcpAgent {
     /// Starts the agent, and asks what it is and can do.
     pub async fn start(program: Program, options: AcpOptions) -> Result<Self, BoxError> {
+        Self::start_as(options.model.clone(), program, options).await
+    }
+
+    /// [`start`](Self::start), with the name by which clients know the model.
+    pub(crate) async fn start_as(
+        model: Option<String>,
+        program: Program,
+        options: AcpOptions,
+    ) -> Result<Self, BoxError> {
         let child = Child::start(&program, &options).await.map_err(|(why, stderr)| {
             format!("{} did not start as an ACP agent. {why}\n{stderr}", program.name()).trim_end().to_owned()
         })?;
@@ -85,7 +99,9 @@ impl AcpAgent {
             profile.version = info.version.clone().unwrap_or(profile.version);
         }
         profile.description = format!("{}, a coding agent", profile.name).into();
-        let shared = Arc::new(Shared { program, options, child: Mutex::new(Some(Arc::new(child))) });
+        let look = Look { style: options.style, model };
+        profile.wording = look.wording();
+        let shared = Arc::new(Shared { program, options, look, child: Mutex::new(Some(Arc::new(child))) });
         tokio::spawn(close_idle_sessions(Arc::downgrade(&shared), shared.options.idle_timeout));
         Ok(Self { shared, takes, profile })
     }
@@ -127,24 +143,32 @@ async fn close_idle_sessions(shared: Weak<Shared>, idle: Duration) {
 
 impl Agent for AcpAgent {
     async fn run(&self, turn: Turn) -> Result<Outcome, BoxError> {
-        let Shared { program, options, .. } = &*self.shared;
-        let child = self.shared.child().await?;
+        let Shared { program, options, look, .. } = &*self.shared;
         let cwd = turn.workspace().unwrap_or(&program.cwd);
-        let mut session = child.session(&turn, cwd, options).await?;
+        let open = async {
+            look.begin(&turn).await?;
+            let child = self.shared.child().await?;
+            Ok((child.session(&turn, cwd, options).await?, child))
+        };
+        let (mut session, child) = match open.await {
+            Ok(opened) => opened,
+            Err(error) => return Ok(look.refuse(error)),
+        };
         let leak = child.count_if_dropped();
-        let mut outcome = Ok(Outcome::DONE);
+        let mut ending = Err("The turn is over.".into());
         if !turn.is_over() {
             let parts = turn.message().parts.iter().filter_map(|part| content::block(part, self.takes));
             let blocks = session.recap.iter().map(|recap| content::text(recap)).chain(parts).collect();
-            outcome = prompt::run(&child.connection, &session.id, blocks, &turn, options).await;
+            ending = prompt::run(&child.connection, &session.id, blocks, &turn, options, look).await;
             // Until it has surely had the recap, the session does not stand for the conversation.
-            if outcome.is_ok() && !turn.is_over() && session.recap.take().is_some() {
+            let heard = ending.as_ref().is_ok_and(|ending| ending.stop_reason != "cancelled");
+            if heard && !turn.is_over() && session.recap.take().is_some() {
                 session.remember(&turn, cwd).await?;
             }
         }
         std::mem::forget(leak);
         child.release(&turn, session).await;
-        outcome
+        look.end(&turn, ending)
     }
 
     fn profile(&self) -> Profile {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use a2a_host_core::{BoxError, Outcome, Turn};
+use a2a_host_core::{BoxError, Turn};
 use a2a_host_types::Str;
 use futures_util::future::{BoxFuture, OptionFuture};
 use serde_json::Value;
@@ -12,6 +12,7 @@ use super::{
     approval::{self, Request},
     connection::{Connection, Incoming},
     protocol::Finished,
+    style::{Ending, Look},
     translate::Translator,
 };
 
@@ -24,9 +25,10 @@ pub(super) async fn run(
     blocks: Vec<Value>,
     turn: &Turn,
     options: &AcpOptions,
-) -> Result<Outcome, BoxError> {
+    look: &Look,
+) -> Result<Ending, BoxError> {
     let mut incoming = connection.prompt(session, blocks).await?;
-    let mut translator = Translator::new(turn);
+    let mut translator = Translator::new(turn, look);
     // The first of `waiting` is being decided. Updates are read meanwhile, or they would hold up every other session.
     let (mut waiting, mut deciding) = (VecDeque::<Request>::new(), None::<BoxFuture<Option<bool>>>);
     let mut lapsed = false;
@@ -50,7 +52,7 @@ pub(super) async fn run(
             next = incoming.recv() => {
                 let handled = match next {
                     None => return Err(connection.ended().unwrap_or_default().into()),
-                    Some(Incoming::Finished(result)) => return translator.finish(result?.parse::<Finished>()?).await,
+                    Some(Incoming::Finished(result)) => return Ok(translator.finish(result?.parse::<Finished>()?)),
                     Some(Incoming::Permission(id, _)) if waiting.len() >= MOST_WAITING => {
                         connection.permit(id, None).await;
                         Ok(())

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use a2a_host_core::{BoxError, Outcome, Turn};
+use a2a_host_core::Turn;
 use a2a_host_types::{
-    Error, Json, Metadata, Str, new_id,
+    Error, ErrorKind, Json, Metadata, Str, new_id,
     v1::{Message, Part},
 };
 use serde_json::json;
@@ -13,6 +13,7 @@ use super::{
     connection::Incoming,
     content,
     protocol::{Block, Finished, Update, Usage},
+    style::{Ending, Look, Style},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,37 +36,31 @@ pub(super) struct Tool {
 
 pub(super) struct Translator<'a> {
     turn: &'a Turn,
+    look: &'a Look,
     answer: String,
+    /// In a conversation, the files that go with the answer.
+    files: Vec<Part>,
     /// How much of the answer came from model calls that finished. The rest is dropped if the call is tried again.
     kept: usize,
     /// The voices that dsh's plugin has streamed for the message under way.
     streaming: HashSet<Voice>,
     /// The messages that were streamed, which ACP then repeats whole.
     streamed: HashSet<(Str, Voice)>,
-    thought_id: Str,
-    thought_tag: Metadata,
+    /// The id and the tag of each voice's messages.
+    voices: [(Str, Metadata); 2],
     tools: HashMap<Str, Tool>,
     usage: Option<Usage>,
 }
 
-fn tag(kind: &str) -> Metadata {
-    Metadata::default().with("activity", json!({"kind": kind}))
-}
+/// The host bounds artifacts, but not what is held here for a conversation's last message.
+const MOST_BYTES: usize = 64 << 20;
+const MOST_FILES: usize = 256;
 
 impl<'a> Translator<'a> {
-    pub(super) fn new(turn: &'a Turn) -> Self {
-        let (answer, kept, streaming, streamed, tools, usage) = Default::default();
-        Self {
-            turn,
-            answer,
-            kept,
-            streaming,
-            streamed,
-            thought_id: new_id(),
-            thought_tag: tag("thought"),
-            tools,
-            usage,
-        }
+    pub(super) fn new(turn: &'a Turn, look: &'a Look) -> Self {
+        let (answer, files, kept, streaming, streamed, tools, usage) = Default::default();
+        let voices = ["text-content", "thought"].map(|kind| (new_id(), look.tag(kind)));
+        Self { turn, look, answer, files, kept, streaming, streamed, voices, tools, usage }
     }
 
     pub(super) async fn take(&mut self, incoming: Incoming) -> Result<(), Error> {
@@ -123,6 +118,10 @@ impl<'a> Translator<'a> {
                 Ok(())
             }
             Some(other) if voice == Voice::Answer => match content::part(other) {
+                Some(file) if self.look.style == Style::Conversation => {
+                    self.files.push(file);
+                    self.check_size()
+                }
                 Some(file) => self.turn.artifact("attachment").finish([file]).await,
                 None => Ok(()),
             },
@@ -131,18 +130,24 @@ impl<'a> Translator<'a> {
     }
 
     async fn speak(&mut self, voice: Voice, text: String) -> Result<(), Error> {
-        match voice {
-            _ if text.is_empty() => Ok(()),
-            Voice::Answer => {
-                self.answer.push_str(&text);
-                self.turn.say(text).await
-            }
-            Voice::Thought => {
-                let message =
-                    Message { message_id: self.thought_id.clone(), parts: vec![text.into()], ..Message::default() };
-                self.turn.report(Some(message), Some(self.thought_tag.clone())).await
+        if text.is_empty() {
+            return Ok(());
+        }
+        if voice == Voice::Answer {
+            self.answer.push_str(&text);
+            match self.look.style {
+                Style::Task => return self.turn.say(text).await,
+                Style::Conversation => self.check_size()?,
             }
         }
+        let (id, tag) = self.voices[voice as usize].clone();
+        self.turn.report(Some(self.look.message(id, text)), Some(tag)).await
+    }
+
+    fn check_size(&self) -> Result<(), Error> {
+        let why = || format!("The answer is past the limit of {MOST_BYTES} bytes and {MOST_FILES} files");
+        let fits = self.answer.len() <= MOST_BYTES && self.files.len() <= MOST_FILES;
+        fits.then_some(()).ok_or_else(|| Error::new(ErrorKind::TooLarge, why()))
     }
 
     /// Drops the text of a model call that broke off.
@@ -151,7 +156,11 @@ impl<'a> Translator<'a> {
             return Ok(());
         }
         self.answer.truncate(self.kept);
-        self.turn.answer().replace(&*self.answer).await
+        match self.look.style {
+            Style::Task => self.turn.answer().replace(&*self.answer).await,
+            // The last message replaces the fragments.
+            Style::Conversation => Ok(()),
+        }
     }
 
     fn spend(&mut self, usage: Usage) {
@@ -160,7 +169,7 @@ impl<'a> Translator<'a> {
     }
 
     async fn report(&self, kind: &str, data: impl Into<Json>) -> Result<(), Error> {
-        self.turn.report(Some(Part::data(data).into()), Some(tag(kind))).await
+        self.turn.report(Some(self.look.message(new_id(), Part::data(data))), Some(self.look.tag(kind))).await
     }
 
     fn merge(&mut self, update: Update) -> &mut Tool {
@@ -210,18 +219,14 @@ impl<'a> Translator<'a> {
         (tool, told)
     }
 
-    pub(super) async fn finish(mut self, finished: Finished) -> Result<Outcome, BoxError> {
+    pub(super) fn finish(mut self, finished: Finished) -> Ending {
         if let Some(usage) = finished.usage.filter(|_| self.usage.is_none()) {
             self.spend(usage);
         }
-        if finished.stop_reason != "end_turn" {
-            self.turn.annotate(Metadata::default().with("stopReason", &*finished.stop_reason));
-        }
-        match &*finished.stop_reason {
-            "refusal" => Ok(Outcome::Rejected("The agent refused to go on.".into())),
-            "cancelled" => Err("The agent cancelled the turn.".into()),
-            _ => Ok(Outcome::DONE),
-        }
+        let has_answer = self.look.style == Style::Conversation && !(self.answer.is_empty() && self.files.is_empty());
+        let text = has_answer.then(|| self.look.message(self.voices[Voice::Answer as usize].0.clone(), self.answer));
+        let answer = text.map(|text| self.files.into_iter().fold(text, Message::and));
+        Ending { stop_reason: (*finished.stop_reason).into(), answer }
     }
 }
 

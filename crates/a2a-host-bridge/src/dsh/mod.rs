@@ -71,7 +71,7 @@ impl Dsh {
         if self.provider.is_some() || self.model.is_some() {
             options.model = Some(serde_json::to_string(&[provider, model])?);
         }
-        let mut agent = AcpAgent::start(program, options).await?;
+        let mut agent = AcpAgent::start_as(self.model, program, options).await?;
         agent.profile.name = "dsh".into();
         agent.profile.description = "DeepSeek Harness, a coding agent".into();
         Ok(agent)

@@ -23,6 +23,10 @@ use crate::{
 };
 
 impl Shared {
+    pub(crate) fn start_command(&self) -> Command {
+        Command::Work(self.profile.wording.started.clone())
+    }
+
     pub(super) async fn send(
         self: &Arc<Self>,
         call: &Call,
@@ -82,6 +86,7 @@ struct Send {
     history: Option<usize>,
     /// Whether the message's id is a UUID. Other ids, such as `1`, are reused by hand and never mark a retry.
     unique: bool,
+    needs_task: bool,
 }
 
 impl Send {
@@ -97,6 +102,7 @@ impl Send {
             caller: host.caller(call, &tenant)?,
             history: validate::history_length("configuration.historyLength", configuration.history_length)?,
             unique: is_uuid(&message.message_id),
+            needs_task: call.needs_task,
             request: Request {
                 metadata,
                 output_modes: configuration.accepted_output_modes,
@@ -192,13 +198,13 @@ impl Send {
             *record = submitted;
             self.register(record)?;
             if !admission.is_queued() {
-                working = Some(record.step(Command::Work, record.changed)?);
+                working = Some(record.step(self.host.start_command(), record.changed)?);
             }
             Ok(None)
         };
         let Some(()) = gate.save(edit, |_| ()).await? else { return Ok(None) };
         let mut state = live.state.lock();
-        let turn = self.begin(live, &mut state, false);
+        let turn = self.begin(live, &mut state, self.needs_task);
         let listener = self.listen_from(live, &mut state, shown);
         if let Some(event) = working {
             let seq = state.record.seq;

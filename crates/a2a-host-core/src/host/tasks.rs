@@ -25,7 +25,8 @@ impl Shared {
         let live = self.live(self.task_key(call, &request.tenant, "id", request.id)?);
         detach::finish(async move {
             let gate = live.gate().await;
-            insist(&gate, || gate.change(Command::CANCEL, |state| state.record.task.clone())).await
+            let cancel = || Command::cancel(&live.host.profile.wording.canceled);
+            insist(&gate, || gate.change(cancel(), |state| state.record.task.clone())).await
         })
         .await
     }

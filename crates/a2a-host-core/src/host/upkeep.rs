@@ -104,7 +104,10 @@ pub(super) async fn stop(host: &Arc<Shared>, grace: Duration) {
         drop(live.gate().await);
         let turn = live.state.lock().turn.as_ref().map(|turn| turn.id);
         if let Some(turn) = turn {
-            let fail = Command::fail("The server shut down before this turn finished.");
+            let fail = match &host.profile.wording.stopped {
+                None => Command::fail("The server shut down before this turn finished."),
+                wording => Command::cancel(wording),
+            };
             // A store that is down must not hold up the stop.
             let failing = live.clone();
             let _ = timeout(

@@ -110,7 +110,7 @@ impl Suite<'_> {
         let parts = Message::user("é\n\u{0}🦀").and(Part::data(big)).and(Part::raw(vec![0, 255], "x/y").named("f"));
         let metadata = Some(Metadata::default().with("usage", 7));
         for command in [
-            Command::Work,
+            Command::Work(None),
             Command::Output { chunk: chunk("out", Part::url("file:///a"), false), last: true },
             Command::Ask("may I?".into()),
             Command::Receive(parts),
@@ -130,9 +130,9 @@ impl Suite<'_> {
     async fn stale_writers_are_refused(&self) {
         let caller = &Caller::named("stale");
         let mut record = self.create(caller, "t", "c", 1).await;
-        self.change(caller, &mut record, Command::Work, 2).await;
+        self.change(caller, &mut record, Command::Work(None), 2).await;
         let mut late = record.clone();
-        late.step(Command::CANCEL, self.time(3)).unwrap();
+        late.step(Command::cancel(&None), self.time(3)).unwrap();
         for expected in [0, 1, 3] {
             assert!(self.store.save(caller, &late, expected).await.unwrap_err().is_stale());
             let appended = self.store.append(caller, "t", &[chunk("out", "x", false)], expected, 9).await;
@@ -238,7 +238,7 @@ impl Suite<'_> {
         let mut record = self.create(caller, "t", "c", 1).await;
         let webhook = Webhook::new(TaskPushNotificationConfig::new("https://hook.test"), Version::V0_3);
         record.add_webhook(webhook, &Limits::default()).unwrap();
-        self.change(caller, &mut record, Command::Work, 2).await;
+        self.change(caller, &mut record, Command::Work(None), 2).await;
         let output = [chunk("out", "x", false)];
         self.store.append(caller, "t", &output, record.seq, record.seq + 1).await.unwrap();
         record.put(&output[0]);

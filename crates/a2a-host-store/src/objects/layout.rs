@@ -42,6 +42,8 @@ pub(super) struct Stored {
 pub(super) enum Found {
     Task(Caller, Record),
     Newer(u32),
+    /// dsh-a2a's, with this id.
+    Foreign(Str),
     /// Damaged, or another program's.
     Other(BoxError),
 }
@@ -64,14 +66,15 @@ pub(super) fn encode(caller: &Caller, record: &Record) -> Vec<u8> {
 pub(super) fn decode(bytes: &[u8]) -> Found {
     #[derive(Deserialize)]
     struct Versioned {
-        format: u32,
+        format: Option<u32>,
+        id: Option<Str>,
     }
     let read = || {
         let plain = unzip(bytes)?;
-        let Stored { caller, head, history, artifacts, .. } = match serde_json::from_slice::<Versioned>(&plain)?.format
-        {
-            FORMAT => serde_json::from_slice(&plain)?,
-            newer => return Ok(Found::Newer(newer)),
+        let Stored { caller, head, history, artifacts, .. } = match serde_json::from_slice(&plain)? {
+            Versioned { format: Some(FORMAT), .. } => serde_json::from_slice(&plain)?,
+            Versioned { format: Some(newer), .. } => return Ok(Found::Newer(newer)),
+            Versioned { id, .. } => return Ok(Found::Foreign(id.ok_or("it has no format")?)),
         };
         let mut record = Record::from(head);
         let task = Arc::make_mut(&mut record.task);

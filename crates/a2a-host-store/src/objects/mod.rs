@@ -1,7 +1,7 @@
 //! The store on object storage.
 
 pub(crate) mod bucket;
-mod layout;
+pub(crate) mod layout;
 mod lock;
 mod tasks;
 
@@ -40,6 +40,8 @@ pub struct ObjectStore {
     entries: Mutex<HashMap<(Caller, Str), Slot>>,
     /// The folders that are taken, by tasks or by anything else.
     folders: Mutex<HashSet<Str>>,
+    /// The tasks that dsh-a2a left, by id. Importing one replaces its object.
+    upgradable: Mutex<HashMap<Str, UpdateVersion>>,
     /// Writes since the index was stored.
     unindexed: AtomicUsize,
 }
@@ -67,8 +69,8 @@ impl ObjectStore {
 
     async fn start(bucket: Bucket) -> Result<Self, BoxError> {
         let (lock, index) = (Lock::take(&bucket).await?, MemoryStore::with_capacity(usize::MAX / 2));
-        let (entries, folders, unindexed) = Default::default();
-        let store = Self { bucket, lock, index, entries, folders, unindexed };
+        let (entries, folders, upgradable, unindexed) = Default::default();
+        let store = Self { bucket, lock, index, entries, folders, upgradable, unindexed };
         if let Err(error) = store.scan().await {
             store.lock.release().await;
             return Err(error);
@@ -105,6 +107,8 @@ impl ObjectStore {
                 Found::Newer(format) => {
                     Err(format!("it has format {format}, and this version reads up to 1; upgrade a2a-host"))?
                 }
+                Found::Foreign(id) if id == folder => drop(self.upgradable.lock().insert(id, version)),
+                Found::Foreign(_) => {}
                 Found::Other(error) => {
                     tracing::warn!(%folder, %error, "left alone an object that is not a readable task")
                 }

@@ -48,6 +48,7 @@ impl ObjectStore {
             match tokio::task::spawn_blocking(move || layout::decode(&bytes)).await.map_err(StoreError::new)? {
                 Found::Task(caller, record) => (caller, record),
                 Found::Newer(format) => return Ok(Err(Unreadable(format!("it has format {format}")))),
+                Found::Foreign(_) => return Ok(Err(Unreadable("it is dsh-a2a's".into()))),
                 Found::Other(error) => return Ok(Err(Unreadable(error.to_string()))),
             };
         self.note(entry, Summary::new(entry.folder.clone(), version.e_tag.clone(), &caller, &record)).await?;
@@ -67,7 +68,9 @@ impl ObjectStore {
 
     async fn write(&self, entry: &mut Entry, caller: &Caller, record: &Record) -> Result<(), StoreError> {
         if entry.folder.is_empty() {
-            entry.folder = self.choose_folder(caller, &record.task.id);
+            let id = &record.task.id;
+            entry.version = self.upgradable.lock().remove(id);
+            entry.folder = if entry.version.is_some() { id.clone() } else { self.choose_folder(caller, id) };
         }
         let mut options = PutOptions::from(entry.version.clone().map_or(PutMode::Create, PutMode::Update));
         match &self.bucket.folder {

@@ -13,14 +13,14 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 
 /// A connection that mends itself, to one server or to a cluster. Clones share it.
 #[derive(Clone)]
-pub(super) enum Connection {
+pub(crate) enum Connection {
     One(ConnectionManager),
     Cluster(ClusterConnection),
 }
 
 impl Connection {
     /// Few retries, so that a store that is down gives a prompt error. The host has retries of its own.
-    pub(super) async fn open(server: &ConnectionInfo, cluster: bool) -> RedisResult<Self> {
+    pub(crate) async fn open(server: &ConnectionInfo, cluster: bool) -> RedisResult<Self> {
         if cluster {
             let client = ClusterClient::builder([server.clone()]).connection_timeout(CONNECT_WITHIN).retries(3);
             let client = client.response_timeout(RESPOND_WITHIN).overall_response_timeout(Some(RESPOND_WITHIN));

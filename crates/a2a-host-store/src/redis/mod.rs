@@ -1,6 +1,6 @@
 //! The Redis store.
 
-mod connection;
+pub(crate) mod connection;
 mod layout;
 mod replicas;
 mod tasks;
@@ -11,7 +11,7 @@ use std::sync::{
 };
 
 use a2a_host_core::{BoxError, store::StoreError};
-use redis::{FromRedisValue, IntoConnectionInfo, Script, ToRedisArgs};
+use redis::{ConnectionInfo, FromRedisValue, IntoConnectionInfo, Script, ToRedisArgs};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -30,6 +30,22 @@ pub struct RedisStore {
     healthy: AtomicBool,
 }
 
+/// The server and the key prefix that a URL names.
+pub(crate) fn address(mut url: Url) -> Result<(ConnectionInfo, String), BoxError> {
+    let mut prefix = "a2a".to_owned();
+    for (name, value) in url.query_pairs() {
+        if name != "prefix" {
+            return Err(format!("{name:?} is not an option of its URL; only prefix is").into());
+        }
+        prefix = value.into();
+    }
+    if prefix.contains(['{', '}']) {
+        return Err("the prefix must not have braces, which would put every task on one shard".into());
+    }
+    url.set_query(None);
+    Ok((url.as_str().into_connection_info()?, prefix))
+}
+
 impl RedisStore {
     /// Connects to `redis://[USER:PASSWORD@]HOST[:PORT][/DB][?prefix=a2a]`, or `rediss://` for TLS. A cluster is found from
     /// any of its nodes.
@@ -40,19 +56,8 @@ impl RedisStore {
         Self::connect(url).await.map_err(|error| StoreError::new(format!("cannot use Redis at {place}: {error}")))
     }
 
-    async fn connect(mut url: Url) -> Result<Self, BoxError> {
-        let mut prefix = "a2a".to_owned();
-        for (name, value) in url.query_pairs() {
-            if name != "prefix" {
-                return Err(format!("{name:?} is not an option of its URL; only prefix is").into());
-            }
-            prefix = value.into();
-        }
-        if prefix.contains(['{', '}']) {
-            return Err("the prefix must not have braces, which would put every task on one shard".into());
-        }
-        url.set_query(None);
-        let server = url.as_str().into_connection_info()?;
+    async fn connect(url: Url) -> Result<Self, BoxError> {
+        let (server, prefix) = address(url)?;
         let mut connection = Connection::open(&server, false).await?;
         let about: String = redis::cmd("INFO").query_async(&mut connection).await?;
         let fact = |name: &str| about.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));

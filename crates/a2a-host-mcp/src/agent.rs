@@ -1,0 +1,80 @@
+//! The agent as a tool. A call is an ordinary task of the caller's.
+
+use a2a_host_core::{BoxError, Call, Caller, Host};
+use a2a_host_types::{
+    new_id,
+    v1::{Message, StreamResponse, Task, TaskState},
+};
+use axum::http::request::Parts;
+use futures_util::StreamExt;
+use rmcp::model::{CallToolResult, ContentBlock, ProgressNotificationParam};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::Context;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Ask {
+    /// What to say to the agent.
+    message: String,
+    /// From an earlier result, to continue that conversation.
+    context_id: Option<String>,
+    /// From an earlier result whose state is input-required, to answer its question.
+    task_id: Option<String>,
+}
+
+pub(crate) async fn ask(host: Host, input: Ask, context: Context) -> Result<CallToolResult, BoxError> {
+    let caller = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<Caller>());
+    let mut call = Call::from(caller.cloned().unwrap_or_default());
+    call.needs_task = true;
+    let message = Message { message_id: new_id(), ..Message::user(input.message) };
+    let message = message.in_context(input.context_id.unwrap_or_default()).in_task(input.task_id.unwrap_or_default());
+    let mut events = host.stream(&call, message.into()).await?;
+    let (mut task, mut count, token) = (Task::default(), 0.0, context.meta.get_progress_token());
+    loop {
+        let event = tokio::select! {
+            biased;
+            // The task comes first, and a cancel needs its id.
+            () = context.ct.cancelled(), if !task.id.is_empty() => {
+                return Ok(result(&*host.cancel(&call, (&*task.id).into()).await?));
+            }
+            event = events.next() => event,
+        };
+        let Some(event) = event.transpose()? else { return Ok(result(&task)) };
+        task.apply(&event.response);
+        if let Some((token, news)) = token.clone().and_then(|token| Some((token, news(&event.response)?))) {
+            count += 1.0;
+            let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(news)).await;
+        }
+    }
+}
+
+fn news(event: &StreamResponse) -> Option<String> {
+    let text = match event {
+        // At once, so that the reply becomes a stream, which comments keep open.
+        StreamResponse::Task(task) => task.status.state.to_string(),
+        StreamResponse::ArtifactUpdate(update) => update.artifact.text(),
+        StreamResponse::StatusUpdate(update) if !update.status.state.is_settled() => {
+            update.status.message.as_ref()?.text()
+        }
+        _ => return None,
+    };
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn result(task: &Task) -> CallToolResult {
+    let (state, output) = (task.status.state, task.artifacts.iter().map(|artifact| artifact.text()));
+    let output: Vec<_> = output.filter(|text| state == TaskState::Completed && !text.is_empty()).collect();
+    let said = || task.status.message.as_ref().map(|message| message.text()).unwrap_or_default();
+    let answer = if output.is_empty() { said() } else { output.join("\n") };
+    let mut facts = json!({"state": state.to_string(), "contextId": task.context_id, "taskId": task.id});
+    // Some clients show a model only the content, and others only the structure.
+    let content = vec![ContentBlock::text(&answer), ContentBlock::text(facts.to_string())];
+    let failed = state.is_terminal() && state != TaskState::Completed;
+    let mut result = if failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
+    facts["answer"] = answer.into();
+    result.structured_content = Some(facts);
+    result
+}

@@ -1,0 +1,110 @@
+//! Copies the tasks of dsh-a2a and toolnexus into a store.
+//!
+//! The source is left as it is, except that an [`ObjectStore`](crate::ObjectStore) on dsh-a2a's own bucket and prefix
+//! upgrades each record in place. A task that the store already has is skipped, so an import can be run again.
+
+mod record;
+mod source;
+
+use std::path::Path;
+
+use a2a_host_core::{
+    BoxError, Caller,
+    store::{Record, TaskStore},
+};
+use a2a_host_types::Json;
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+
+use self::source::Item;
+
+/// What an import has done.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many tasks were copied.
+    pub copied: usize,
+    /// How many the store already had.
+    pub present: usize,
+    /// The name of each record that could not be read, and why.
+    pub unreadable: Vec<(String, String)>,
+}
+
+impl std::fmt::Display for Report {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} copied, {} already there, {} unreadable", self.copied, self.present, self.unreadable.len())
+    }
+}
+
+/// An import into one store.
+pub struct Import<'a> {
+    /// Where the tasks go.
+    pub store: &'a dyn TaskStore,
+    /// Whose they become.
+    pub owner: Caller,
+    /// Called after each record.
+    pub progress: &'a (dyn Fn(&Report) + Sync),
+}
+
+/// Records under way at once, which lets a store group its writes.
+const AT_ONCE: usize = 32;
+
+impl Import<'_> {
+    /// Copies from `redis://HOST?prefix=KEY_PREFIX`, from `gs://BUCKET/PREFIX`, or from a `file://` folder.
+    pub async fn dsh_a2a(&self, url: &str) -> Result<Report, BoxError> {
+        self.copy(if is_redis(url) { source::redis(url).await? } else { source::bucket(url)? }).await
+    }
+
+    /// [`dsh_a2a`](Self::dsh_a2a), unless this has been done for the store. Doing it at every start would cost time, and
+    /// bring back tasks that have expired.
+    pub async fn dsh_a2a_once(&self, url: &str) -> Result<Option<Report>, BoxError> {
+        // No client can name a context with a control character, and a context with no tasks never expires.
+        let (nobody, mark) = (Caller::default(), "\u{1}imported from dsh-a2a");
+        if self.store.load_context(&nobody, mark).await?.is_some() {
+            return Ok(None);
+        }
+        let report = self.dsh_a2a(url).await?;
+        // Looking again is cheap in Redis, but in a bucket it reads every task.
+        if report.copied + report.present > 0 || !is_redis(url) {
+            self.store.save_context(&nobody, mark, &Json::new(&true)?).await?;
+        }
+        Ok(Some(report))
+    }
+
+    /// Copies from the folder of toolnexus's `file:` store.
+    pub async fn toolnexus(&self, folder: &Path) -> Result<Report, BoxError> {
+        self.copy(source::folder(folder)?).await
+    }
+
+    async fn copy(&self, items: BoxStream<'static, source::Pending>) -> Result<Report, BoxError> {
+        let one = async |pending: source::Pending| {
+            let Some(Item { name, scope, changed, bytes }) = pending.await? else { return Ok(None) };
+            let task = match bytes.map_err(BoxError::from).and_then(|bytes| record::read(&bytes)) {
+                Ok(Some(task)) => task,
+                Ok(None) => return Ok(Some(Ok(false))),
+                Err(why) => return Ok(Some(Err((name, why.to_string())))),
+            };
+            // Another scope is another tenant's or user's, whose tasks must stay apart.
+            let owner = Caller { tenant: scope.unwrap_or_else(|| self.owner.tenant.clone()), ..self.owner.clone() };
+            match self.store.save(&owner, &Record::imported(task, changed), 0).await {
+                Err(error) if !error.is_stale() => Err(BoxError::from(error)),
+                saved => Ok(Some(Ok(saved.is_ok()))),
+            }
+        };
+        let (mut results, mut report) = (items.map(one).buffer_unordered(AT_ONCE), Report::default());
+        while let Some(result) = results.try_next().await? {
+            match result {
+                None => continue,
+                Some(Ok(true)) => report.copied += 1,
+                Some(Ok(false)) => report.present += 1,
+                Some(Err(unreadable)) => report.unreadable.push(unreadable),
+            }
+            (self.progress)(&report);
+        }
+        report.unreadable.sort();
+        Ok(report)
+    }
+}
+
+fn is_redis(url: &str) -> bool {
+    url.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("redis"))
+}
