@@ -15,7 +15,7 @@ async fn echo(server: &Daemon, message: Value) -> Value {
     serde_json::from_str(answer(&server.send(message).await)).unwrap()
 }
 
-fn calls(server: &Daemon, method: &str) -> usize {
+pub fn calls(server: &Daemon, method: &str) -> usize {
     std::fs::read_to_string(server.setup.path("work/calls")).unwrap().lines().filter(|call| *call == method).count()
 }
 

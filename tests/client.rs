@@ -35,7 +35,7 @@ pub async fn every_interface(url: &str) -> Vec<Client> {
     each_with(url, |builder| builder).await
 }
 
-async fn each_with(url: &str, adjust: fn(Builder) -> Builder) -> Vec<Client> {
+pub async fn each_with(url: &str, adjust: fn(Builder) -> Builder) -> Vec<Client> {
     let mut clients = Vec::new();
     for interface in &Client::connect(url).await.unwrap().card().supported_interfaces {
         let builder = Client::builder(url)

@@ -50,7 +50,7 @@ async fn a_start_that_cannot_work_says_why() {
         (configured("demo = true\nname = 'a'\nName = 'b'"), "line 3: Name is set twice"),
         (configured("[agent]\nexec = 'cat'"), "line 1: \"agent\" is not an option"),
         (configured("demo = true\nname = unquoted"), "line 2: "),
-        (configured(b"\xFF\xFEd\0e\0"), "UTF-8"),
+        (configured(b"name = '\xE9'"), "UTF-8"),
         (serve(&["--config", "none.toml"]), "cannot read none.toml"),
         (serve(&[]), "choose an agent"),
         (serve(&["--demo", "--exec", "cat"]), "only one"),
@@ -61,7 +61,6 @@ async fn a_start_that_cannot_work_says_why() {
         (serve(&["--acp", "sh -c 'echo no key >&2'"]), "no key"),
         (serve(&["--dsh"]).env("PATH", ""), "pipx install deepseek-harness-runtime-bin"),
         (serve(&["--demo", "--store", "sql://user:secret@x"]), "the store \"sql\" is not known"),
-        (serve(&["--demo", "--listen", "0.0.0.0:0"]), "--auth none"),
         (serve(&["--demo", "--public-url", "agent.test"]), "must look like https://"),
         (serve(&["--demo", "--base-path", "/{x}"]), "plain path"),
     ] {

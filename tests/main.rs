@@ -1,6 +1,7 @@
 //! Black-box tests of the built `a2ad`. Those that need more than Rust are ignored by `cargo test`;
 //! `cargo xtask test` installs what they need and runs them.
 
+mod access;
 mod acp;
 mod client;
 mod coding_agents;
@@ -9,6 +10,7 @@ mod config;
 mod dsh_a2a;
 mod durability;
 mod faults;
+mod limits;
 mod push;
 mod readme;
 mod replicas;
@@ -16,6 +18,7 @@ mod resumption;
 mod sdk;
 mod stores;
 mod support;
+mod telemetry;
 mod toolnexus;
 mod wire;
 mod workspaces;

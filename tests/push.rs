@@ -18,7 +18,7 @@ use crate::support::*;
 pub struct Receiver {
     url: String,
     /// Every request, with the status that it got.
-    requests: Arc<Mutex<Vec<(HeaderMap, Value, u16)>>>,
+    pub requests: Arc<Mutex<Vec<(HeaderMap, Value, u16)>>>,
     /// What to answer. `None` holds the request.
     pub status: watch::Sender<Option<u16>>,
 }
@@ -35,7 +35,7 @@ impl Receiver {
         Self { url: host(Router::new().fallback(post(receive))).await, requests, status }
     }
 
-    fn config(&self) -> Value {
+    pub fn config(&self) -> Value {
         json!({"url": format!("{}/hook?key=secret-query", self.url), "token": "secret-token", "authentication": {"scheme": "Bearer", "credentials": "secret-credentials"}})
     }
 

@@ -20,7 +20,7 @@ async fn python(script: &str, args: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn mcp(server: &Client, method: &str, params: Value) -> reqwest::RequestBuilder {
+pub fn mcp(server: &Client, method: &str, params: Value) -> reqwest::RequestBuilder {
     let request = server.post("/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
     request.header("accept", "application/json, text/event-stream")
 }

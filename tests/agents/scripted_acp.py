@@ -27,12 +27,12 @@ def write(**message):
 
 def request(method, params):
     number = next(IDS)
-    ANSWERS[number] = queue.Queue()
+    ANSWERS[str(number)] = queue.Queue()
     write(id=number, method=method, params=params)
-    return ANSWERS[number].get()
+    return ANSWERS[str(number)].get()
 
 
-def prompt(number, session, blocks):
+def prompt(number, session, blocks, meta):
     def update(kind, **fields):
         write(method="session/update", params={"sessionId": session, "update": {"sessionUpdate": kind, **fields}})
 
@@ -82,6 +82,9 @@ def prompt(number, session, blocks):
         for _ in range(int(word.split()[1])):
             time.sleep(0.005)
             say(str(time.time()))
+    elif word.startswith("raw "):
+        with LOCK:
+            print(word[4:].replace("SESSION", session), flush=True)
     elif word == "picture":
         update("agent_message_chunk", content={"type": "image", "mimeType": "image/png", "data": "AAEC"})
     elif word == "endless":
@@ -91,7 +94,7 @@ def prompt(number, session, blocks):
     elif word in ("refusal", "max_tokens", "cancelled"):
         stop = word
     else:
-        say(json.dumps({"session": session, "blocks": blocks}))
+        say(json.dumps({"session": session, "blocks": blocks, "meta": meta}))
     write(id=number, result={"stopReason": stop})
 
 
@@ -101,7 +104,7 @@ for line in sys.stdin:
     with open("calls", "a") as calls:
         print(method, file=calls)
     if method is None:
-        ANSWERS[message["id"]].put(message)
+        ANSWERS.get(str(message["id"]), queue.Queue()).put(message)
     elif method == "initialize":
         capabilities = {"sessionCapabilities": {name: {} for name in OFFERS}}
         write(id=message["id"], result={"protocolVersion": 1, "agentCapabilities": capabilities})
@@ -109,7 +112,7 @@ for line in sys.stdin:
         write(id=message["id"], result={"sessionId": f"{os.getpid()}-{next(IDS)}"})
     elif method == "session/prompt":
         CANCELS[params["sessionId"]] = threading.Event()
-        arguments = (message["id"], params["sessionId"], params["prompt"])
+        arguments = (message["id"], params["sessionId"], params["prompt"], params.get("_meta"))
         threading.Thread(target=prompt, args=arguments, daemon=True).start()
     elif method == "session/cancel":
         CANCELS[params["sessionId"]].set()

@@ -1,7 +1,10 @@
 use std::time::Duration;
 
 use a2a_host::types::new_id;
-use reqwest::{RequestBuilder, Response};
+use reqwest::{
+    RequestBuilder, Response,
+    header::{AUTHORIZATION, HeaderMap},
+};
 use serde_json::{Value, json};
 
 /// A JSON-RPC client of A2A 1.0 that decodes nothing but JSON.
@@ -67,8 +70,17 @@ pub async fn body(response: Response) -> Value {
 
 impl Client {
     pub fn new(url: &str) -> Self {
-        let http = reqwest::Client::builder().no_proxy().read_timeout(Duration::from_secs(120)).build().unwrap();
-        Self { url: url.into(), http }
+        Self::with(url, HeaderMap::new())
+    }
+
+    pub fn calling_as(&self, token: &str) -> Self {
+        Self::with(&self.url, HeaderMap::from_iter([(AUTHORIZATION, format!("Bearer {token}").parse().unwrap())]))
+    }
+
+    fn with(url: &str, headers: HeaderMap) -> Self {
+        let http =
+            reqwest::Client::builder().no_proxy().default_headers(headers).read_timeout(Duration::from_secs(120));
+        Self { url: url.into(), http: http.build().unwrap() }
     }
 
     pub fn get_path(&self, path: &str) -> RequestBuilder {

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     process::{Child, Command},
@@ -36,6 +36,12 @@ impl Setup {
     pub fn args(mut self, args: &[&str]) -> Self {
         self.args.extend(args.iter().map(|arg| arg.to_string()));
         self
+    }
+
+    /// The callers `a` and `b`, and `a` of the tenant `acme`, in a file as Windows saves it.
+    pub fn with_callers(self) -> Self {
+        let tokens = "\u{feff}a secret-a\r\n\r\n# A comment\r\n  b\tsecret-b \r\na secret-t acme";
+        self.args(&["--token-file", "../tokens"]).file("tokens", tokens)
     }
 
     pub fn without(mut self, flag: &str) -> Self {
@@ -84,7 +90,7 @@ impl Setup {
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap_or_default();
         let client = Client::new(line.strip_prefix("listening on ").unwrap_or_default());
         let daemon = Daemon { client, setup: self.clone(), child, log };
-        assert!(line.starts_with("listening on http://"), "a2ad did not start");
+        assert!(line.starts_with("listening on http"), "a2ad did not start");
         daemon
     }
 
@@ -111,7 +117,15 @@ impl Daemon {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    pub fn limit(&self, resource: Resource, current: Option<u64>) {
+        prlimit(Some(self.pid()), resource, Rlimit { current, maximum: None }).unwrap();
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id().unwrap() as i32).unwrap()
     }
 
     pub async fn stop(&mut self, signal: Signal) -> ExitStatus {

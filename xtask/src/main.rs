@@ -4,6 +4,7 @@ mod bench;
 mod check;
 mod conformance;
 mod shell;
+mod soak;
 mod tools;
 
 use clap::Parser;
@@ -23,6 +24,8 @@ enum Task {
     Conformance(conformance::Options),
     /// Measure the release build of a2ad (Linux)
     Bench(bench::Options),
+    /// Put the release build under long load, kills and many streams (Linux)
+    Soak(soak::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -31,5 +34,6 @@ fn main() -> anyhow::Result<()> {
         Task::Lint => check::lint(),
         Task::Conformance(options) => conformance::run(options),
         Task::Bench(options) => bench::run(&options),
+        Task::Soak(options) => soak::run(&options),
     }
 }

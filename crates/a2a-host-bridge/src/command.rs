@@ -6,13 +6,13 @@ use futures_util::FutureExt;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::ChildStdout,
-    sync::Semaphore,
     time::{sleep, timeout},
 };
 
 use crate::{
-    Program,
+    AtOnce, Program,
     process::{Pipes, Process, Tail},
+    seats::Seats,
 };
 
 /// How long output is still read after the command has ended, from children that it left behind.
@@ -20,20 +20,22 @@ const LINGER: Duration = Duration::from_secs(1);
 
 /// Runs a command once for each turn. The message's text is its stdin, and its stdout is streamed as the answer.
 ///
-/// `A2A_TASK_ID` and `A2A_CONTEXT_ID` are set. A non-zero exit fails the task with the end of stderr.
+/// `A2A_TASK_ID`, `A2A_CONTEXT_ID`, `A2A_CALLER` and `A2A_TENANT` are set. A non-zero exit fails the task with the end of stderr.
 #[derive(Debug)]
 pub struct CommandAgent {
     program: Program,
-    running: Semaphore,
+    seats: Seats,
 }
 
 impl CommandAgent {
-    /// The most commands that run at once. Further turns wait.
-    pub const AT_ONCE: usize = 256;
-
     /// An agent that runs `program`.
     pub fn new(program: Program) -> Self {
-        Self { program, running: Semaphore::new(Self::AT_ONCE) }
+        Self { program, seats: Seats::new(AtOnce::default()) }
+    }
+
+    /// How many commands run at once.
+    pub fn at_once(self, at_once: AtOnce) -> Self {
+        Self { seats: Seats::new(at_once), ..self }
     }
 
     async fn converse(&self, turn: &Turn, process: &mut Process, pipes: Pipes) -> Result<Outcome, BoxError> {
@@ -71,12 +73,11 @@ impl CommandAgent {
 
 impl Agent for CommandAgent {
     async fn run(&self, turn: Turn) -> Result<Outcome, BoxError> {
-        let _running = self.running.acquire().await?;
-        if turn.is_over() {
-            return Ok(Outcome::DONE);
-        }
+        let Some(_seat) = self.seats.take(&turn).await else { return Ok(Outcome::DONE) };
         let mut command = self.program.command_in(turn.workspace().unwrap_or(&self.program.cwd));
         command.env("A2A_TASK_ID", &*turn.task().id).env("A2A_CONTEXT_ID", &*turn.task().context_id);
+        command.env("A2A_CALLER", &*turn.caller().name).env("A2A_TENANT", &*turn.caller().tenant);
+        command.envs(turn.traceparent().map(|trace| ("TRACEPARENT", trace)));
         let (mut process, pipes) =
             Process::spawn(command).map_err(|error| format!("Cannot start {}: {error}", self.program.name()))?;
         tokio::select! {

@@ -13,8 +13,10 @@ mod command;
 mod dsh;
 mod process;
 mod program;
+mod seats;
 
 pub use acp::{AcpAgent, AcpOptions, Approvals, Style};
 pub use command::CommandAgent;
 pub use dsh::Dsh;
 pub use program::Program;
+pub use seats::AtOnce;

@@ -42,9 +42,15 @@ pub struct Call {
     pub last_event: Option<u64>,
     /// Whether the client cannot read a direct message, which then completes a task.
     pub needs_task: bool,
+    pub(crate) traceparent: Option<Str>,
 }
 
 impl Call {
+    /// Takes the request's `traceparent`, if it is well formed.
+    pub fn trace(&mut self, traceparent: Option<&str>) {
+        self.traceparent = traceparent.filter(|text| crate::telemetry::is_traceparent(text)).map(Into::into);
+    }
+
     /// The activated extensions as a header's value, if there are any.
     pub fn activated(&self) -> Option<String> {
         (!self.extensions.is_empty()).then(|| self.extensions.iter().map(Str::as_str).collect::<Vec<_>>().join(","))
@@ -59,7 +65,14 @@ impl Default for Call {
 
 impl From<Caller> for Call {
     fn from(caller: Caller) -> Self {
-        Self { caller, version: Version::V1, extensions: Vec::new(), last_event: None, needs_task: false }
+        Self {
+            caller,
+            version: Version::V1,
+            extensions: Vec::new(),
+            last_event: None,
+            needs_task: false,
+            traceparent: None,
+        }
     }
 }
 

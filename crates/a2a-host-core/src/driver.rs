@@ -9,11 +9,12 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::{Outcome, Turn, host::Slot, lanes::Place, lifecycle::Command};
+use crate::{Outcome, Turn, host::Slot, lanes::Place, lifecycle::Command, quota::Share};
 
 /// A turn's share of the host: its count among the running turns, and its place in its context's queue.
 pub(crate) struct Admission {
     pub _slot: Slot,
+    pub _share: Share,
     pub place: Option<Place>,
 }
 

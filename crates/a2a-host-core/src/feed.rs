@@ -15,7 +15,7 @@ use futures_util::Stream;
 use slab::Slab;
 use tokio::sync::mpsc;
 
-use crate::{Event, Limits, lifecycle::Record, live::Live, replay::Replay};
+use crate::{Event, Limits, lifecycle::Record, live::Live, quota::Share, replay::Replay};
 
 /// When a stream ends.
 #[derive(Clone, Copy, Debug)]
@@ -139,7 +139,7 @@ impl Feed {
         let reader =
             Reader { until, queue: VecDeque::new(), backlog: 0, stalled: head_start(size), waker: None, end: None };
         let source = Some((live.clone(), self.readers.insert(reader)));
-        Subscription { until, source, taken: [Arc::new(first)].into(), relayed: None }
+        Subscription { until, source, taken: [Arc::new(first)].into(), relayed: None, share: None }
     }
 
     /// Moves a reader's next events to `into`. Returns how its stream ends if there are none and will be none.
@@ -171,6 +171,8 @@ pub struct Subscription {
     taken: VecDeque<Arc<Event>>,
     /// In place of a source, if the task is at home on another replica.
     relayed: Option<mpsc::Receiver<Relayed>>,
+    /// Its place among the host's open streams.
+    pub(crate) share: Option<Share>,
 }
 
 type Relayed = Result<Arc<Event>, Error>;
@@ -178,13 +180,13 @@ type Relayed = Result<Arc<Event>, Error>;
 impl Subscription {
     /// A stream of one event.
     pub(crate) fn of(only: Event) -> Self {
-        Self { until: Until::Settled, source: None, taken: [Arc::new(only)].into(), relayed: None }
+        Self { until: Until::Settled, source: None, taken: [Arc::new(only)].into(), relayed: None, share: None }
     }
 
     /// A stream of what is sent to it.
     pub(crate) fn relayed(until: Until) -> (mpsc::Sender<Relayed>, Self) {
         let (sender, receiver) = mpsc::channel(256);
-        (sender, Self { until, source: None, taken: VecDeque::new(), relayed: Some(receiver) })
+        (sender, Self { until, source: None, taken: VecDeque::new(), relayed: Some(receiver), share: None })
     }
 
     /// Whether this stream ends with `event`.

@@ -26,9 +26,11 @@ mod lifecycle;
 mod limits;
 mod live;
 pub mod push;
+mod quota;
 mod replay;
 mod replica;
 pub mod store;
+mod telemetry;
 mod turn;
 
 pub use agent::{Agent, BoxError, Outcome, Profile, Wording, text_agent};
@@ -38,4 +40,5 @@ pub use event::Event;
 pub use feed::Subscription;
 pub use host::{Host, HostBuilder, Reply};
 pub use limits::Limits;
+pub use telemetry::Tracer;
 pub use turn::{ArtifactWriter, Turn};

@@ -10,6 +10,14 @@ pub struct Limits {
     pub cancel_grace: Duration,
     /// Turns running or queued at once. 20,000.
     pub turns: usize,
+    /// The same for one named caller, in all its tenants. 10,000.
+    pub turns_per_caller: usize,
+    /// Open streams. 50,000.
+    pub streams: usize,
+    /// The same for one named caller. 25,000.
+    pub streams_per_caller: usize,
+    /// Messages in a task's history, past which it takes no more from a client. 100,000.
+    pub history: usize,
     /// Turns running or queued in one context, for an agent that keeps state per context. 64.
     pub context_queue: usize,
     /// Bytes of one task's history and artifacts. 256 MiB.
@@ -37,6 +45,10 @@ impl Default for Limits {
             turn_deadline: Duration::from_secs(3600),
             cancel_grace: Duration::from_secs(5),
             turns: 20_000,
+            turns_per_caller: 10_000,
+            streams: 50_000,
+            streams_per_caller: 25_000,
+            history: 100_000,
             context_queue: 64,
             task_bytes: 256 << 20,
             parts: 1000,

@@ -114,6 +114,9 @@ impl State {
 
     /// Takes on a record that the store now has, and tells everyone.
     pub(crate) fn adopt(&mut self, record: Record, event: Option<StreamResponse>, host: &Shared) {
+        if self.record.running && !record.running {
+            event.iter().for_each(crate::telemetry::count_turn);
+        }
         (self.stored, self.unsaved, self.record) = (record.seq, Vec::new(), record);
         if !self.record.running {
             self.turn = None;

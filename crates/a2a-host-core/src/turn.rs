@@ -34,6 +34,7 @@ pub(crate) struct Request {
     pub output_modes: Vec<Str>,
     pub extensions: Vec<Str>,
     pub workspace: Option<Arc<Path>>,
+    pub traceparent: Option<Str>,
 }
 
 fn over() -> Error {
@@ -79,6 +80,11 @@ impl Turn {
     /// The URIs of the agent's [extensions](crate::Profile::extensions) that the request activates.
     pub fn extensions(&self) -> &[Str] {
         &self.request.extensions
+    }
+
+    /// The W3C `traceparent` to pass to whatever the turn calls.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.request.traceparent.as_deref()
     }
 
     /// The directory that the context has to itself, if the server gives contexts one.

@@ -1,4 +1,4 @@
-use std::{sync::Arc, task::Poll};
+use std::{pin::Pin, sync::Arc, task::Poll};
 
 use a2a_host_core::{Call, Caller, Host, Reply, Subscription};
 use a2a_host_types::{Error, ErrorKind, Method, Response, Version, v1::AgentCard};
@@ -20,8 +20,8 @@ use crate::{Verbatim, path, read_request, to_status, write_event, write_response
 /// What the routes ask of the server that they are part of. The defaults suit one that serves nothing else.
 pub trait Front: Send + Sync + 'static {
     /// Checks a request, and says who sends it. By default that is the [`Caller`] in its extensions, or the anonymous one.
-    fn admit(&self, request: &Parts) -> Result<Caller, Error> {
-        Ok(request.extensions.get::<Caller>().cloned().unwrap_or_default())
+    fn admit<'a>(&'a self, request: &'a Parts) -> Pin<Box<dyn Future<Output = Result<Caller, Error>> + Send + 'a>> {
+        Box::pin(async { Ok(request.extensions.get::<Caller>().cloned().unwrap_or_default()) })
     }
 
     /// Completes the extended card with its interfaces and signatures.
@@ -85,7 +85,7 @@ impl Service {
         request: http::Request<Body>,
     ) -> http::Response<tonic::body::Body> {
         let (request, body) = request.into_parts();
-        let call = match self.call(&request, version) {
+        let call = match self.call(&request, version).await {
             Ok(call) => call,
             Err(error) => return to_status(&error).into_http(),
         };
@@ -112,7 +112,7 @@ impl Service {
     }
 
     /// The path decides the version, so the metadata may leave it out, but must not name another.
-    fn call(&self, request: &Parts, version: Version) -> Result<Call, Error> {
+    async fn call(&self, request: &Parts, version: Version) -> Result<Call, Error> {
         let values = |name| request.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         // A browser speaks HTTP/2 only over TLS, and a form cannot send this content type.
         if request.version != http::Version::HTTP_2
@@ -123,7 +123,7 @@ impl Service {
                 "gRPC needs HTTP/2 and the content type application/grpc",
             ));
         }
-        let mut call = Call::from(self.options.front.admit(request)?);
+        let mut call = Call::from(self.options.front.admit(request).await?);
         let named = values("a2a-version").find(|name| !name.is_empty()).map_or(Ok(version), str::parse)?;
         if named != version || !self.options.versions.contains(&version) {
             return Err(Error::new(
@@ -132,6 +132,7 @@ impl Service {
             ));
         }
         call.version = version;
+        call.trace(values("traceparent").next());
         let lists = [Version::V1, Version::V0_3].into_iter().flat_map(|version| values(version.extensions_header()));
         lists.for_each(|list| self.host.activate(&mut call, list));
         Ok(call)

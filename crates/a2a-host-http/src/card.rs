@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use a2a_host_types::{
     Version, json, v0_3,
-    v1::{AgentCard, AgentInterface},
+    v1::{AgentCard, AgentInterface, SecurityRequirement},
 };
 use axum::{
     Router,
@@ -34,10 +34,19 @@ pub(crate) fn routes(site: &Site) -> Router<Arc<Site>> {
 impl Site {
     /// Completes a card for the client that sent `request`: lists what is served, and signs it.
     pub fn publish(&self, request: &Parts, card: &mut AgentCard) {
-        card.supported_interfaces = self.interfaces(request);
+        self.describe(request, card);
         #[cfg(feature = "signing")]
         if let Some(signer) = &self.options.signer {
             signer.sign(card, Some(&format!("{}{JWKS}", self.root(request))));
+        }
+    }
+
+    fn describe(&self, request: &Parts, card: &mut AgentCard) {
+        card.supported_interfaces = self.interfaces(request);
+        for (name, scheme) in self.options.auth.iter().flat_map(|way| way.schemes()) {
+            if card.security_schemes.insert(name.clone(), scheme).is_none() {
+                card.security_requirements.push(SecurityRequirement { schemes: [(name, Default::default())].into() });
+            }
         }
     }
 
@@ -81,8 +90,9 @@ async fn serve(State(site): State<Arc<Site>>, request: Request) -> Response {
     // A client that names an unknown version gets the card too, since that is where it learns what is served.
     let pure = named_version(&request) == Ok(Some(Version::V1)) || !site.serves(Version::V0_3);
     let mut card = site.host.card();
+    site.describe(&request, &mut card);
     // The tag is weak, and leaves the signature out, because a signature differs each time that it is made.
-    let digest = Sha256::digest(json::to_vec(&(&card, site.interfaces(&request), pure, site.jwks())));
+    let digest = Sha256::digest(json::to_vec(&(&card, pure, site.jwks())));
     let tag = format!("\"{}\"", URL_SAFE_NO_PAD.encode(&digest[..15]));
     let held = request.headers.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
     let headers = [

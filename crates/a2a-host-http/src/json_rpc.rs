@@ -49,9 +49,9 @@ pub(crate) async fn serve(State(site): State<Arc<Site>>, request: Request) -> Re
 
 /// Sets `id` as soon as it is known, so that an error can carry it.
 async fn call(site: &Site, request: Parts, body: Body, id: &mut String) -> Result<Response, Error> {
-    let caller = site.admit(&request)?;
+    let caller = site.admit(&request).await?;
     let body = body::read(&request, body, site.options.body_limit).await?;
-    let (name, params) = open(json::check(&body)?, id)?;
+    let (name, params) = open(json::check_within(&body, site.options.nesting_limit)?, id)?;
     let named = named_version(&request)?;
     let toolnexus = named.is_none().then(|| toolnexus::parse(&name, params)).flatten();
     let polls = toolnexus.is_some();

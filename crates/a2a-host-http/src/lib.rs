@@ -10,15 +10,19 @@
 //! # Ok(()) }
 //! ```
 //!
-//! To tell callers apart, put a [`Caller`](a2a_host_core::Caller) in each request's extensions with a layer of your own.
+//! To tell callers apart, set [`Options::auth`], or put a [`Caller`](a2a_host_core::Caller) in each request's extensions
+//! with a layer of your own.
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `jwt` | `auth::Jwt`, which checks tokens against an issuer's keys |
 //! | `push` | `push::Webhooks`, which delivers push notifications |
 //! | `signing` | `Options::signer`, which signs the card |
 
+pub mod auth;
 mod body;
 mod card;
+mod forwarded;
 mod guard;
 mod json_rpc;
 mod options;
@@ -32,6 +36,8 @@ mod toolnexus;
 
 use a2a_host_core::Host;
 use axum::Router;
+
+pub use ipnet::IpNet;
 
 pub use self::{
     options::{InvalidOptions, Options},

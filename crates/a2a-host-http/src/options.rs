@@ -1,6 +1,8 @@
-use std::{fmt, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
-use a2a_host_types::Version;
+use a2a_host_types::{Version, json};
+
+use crate::auth::Authenticator;
 
 /// How a host is served. The defaults suit a server on loopback.
 #[derive(Clone, Debug)]
@@ -34,6 +36,15 @@ pub struct Options {
     pub keep_alive: Option<Duration>,
     /// The most bytes in a request's body. The default is 16 MiB.
     pub body_limit: usize,
+    /// The deepest nesting of a JSON body. The default, 100, is also the most.
+    pub nesting_limit: usize,
+    /// The ways to authenticate. If there are any, every request but the card's needs one.
+    pub auth: Vec<Arc<dyn Authenticator>>,
+    /// Whether clients come over TLS, which the card's URLs then say.
+    pub tls: bool,
+    /// The proxies whose `X-Forwarded-Proto`, `-Host` and `-Prefix` shape the card's URLs. It needs axum's
+    /// `ConnectInfo<SocketAddr>` in the request.
+    pub trusted_proxies: Vec<ipnet::IpNet>,
 }
 
 impl Default for Options {
@@ -52,6 +63,10 @@ impl Default for Options {
             signer: None,
             keep_alive: Some(Duration::from_secs(15)),
             body_limit: 16 << 20,
+            nesting_limit: json::MAX_DEPTH,
+            auth: Vec::new(),
+            tls: false,
+            trusted_proxies: Vec::new(),
         }
     }
 }

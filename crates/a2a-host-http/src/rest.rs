@@ -60,7 +60,7 @@ async fn call(
     Events(version): Events,
 ) -> Result<axum::response::Response, Refusal> {
     let plain = |error| (error, None);
-    let caller = site.admit(&request).map_err(plain)?;
+    let caller = site.admit(&request).await.map_err(plain)?;
     let named = named.map_err(plain)?.unwrap_or(Version::V0_3);
     let unknown =
         || Error::new(ErrorKind::MethodNotFound, format!("Not found: {} {:.200}", request.method, request.uri.path()));
@@ -73,8 +73,9 @@ async fn call(
     let empty = body.size_hint().exact() == Some(0);
     let body =
         if empty { "{}".into() } else { body::read(&request, body, site.options.body_limit).await.map_err(plain)? };
-    let operation =
-        json::check(&body).and_then(|body| route.request(version, request.uri.query(), body)).map_err(plain)?;
+    let operation = json::check_within(&body, site.options.nesting_limit)
+        .and_then(|body| route.request(version, request.uri.query(), body))
+        .map_err(plain)?;
     drop(body);
     let call = site.call(&request, caller, version);
     let response = match site.handle(request, &call, operation).await.map_err(plain)? {

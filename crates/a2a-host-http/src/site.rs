@@ -1,6 +1,6 @@
 //! What every route needs: the host, the checked options, and the reading of a request's headers.
 
-use std::{future::ready, sync::Arc, time::SystemTime};
+use std::{sync::Arc, time::SystemTime};
 
 use a2a_host_core::{Call, Caller, Host, Reply};
 use a2a_host_types::{Error, ErrorKind, Request, Response, Version};
@@ -14,12 +14,13 @@ use axum::{
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use crate::{
-    InvalidOptions, Options, card,
+    InvalidOptions, Options, auth, card, forwarded,
     guard::{self, Guard},
     json_rpc, reply, rest,
 };
 
 const A2A_VERSION: HeaderName = HeaderName::from_static("a2a-version");
+const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
 const EXTENSIONS: [HeaderName; 2] = [
@@ -52,11 +53,16 @@ impl Site {
         if options.versions.is_empty() {
             return Err(InvalidOptions("at least one version of A2A must be served".into()));
         }
+        if options.nesting_limit > a2a_host_types::json::MAX_DEPTH {
+            return Err(InvalidOptions("the limit of nesting can be 100 at most".into()));
+        }
         // The card shows the address that the request names, and a signature must not vouch for a stranger's.
         #[cfg(feature = "signing")]
         if options.signer.is_some()
             && options.public_url.is_none()
-            && (options.allow_addresses || options.allowed_hosts.iter().any(|host| host == "*"))
+            && (options.allow_addresses
+                || !options.trusted_proxies.is_empty()
+                || options.allowed_hosts.iter().any(|host| host == "*"))
         {
             return Err(InvalidOptions("a signed card that is served beyond loopback needs a public URL".into()));
         }
@@ -82,9 +88,11 @@ impl Site {
     pub fn guard(self: &Arc<Self>, routes: Router) -> Router {
         let site = self.clone();
         let admit = move |request: axum::extract::Request| {
-            let (mut request, body) = request.into_parts();
-            let admitted = site.admit(&request).map(|caller| request.extensions.insert(caller));
-            ready(admitted.map(|_| axum::extract::Request::from_parts(request, body)).map_err(|it| reply::error(&it)))
+            let (site, (mut request, body)) = (site.clone(), request.into_parts());
+            async move {
+                let admitted = site.admit(&request).await.map(|caller| request.extensions.insert(caller));
+                admitted.map(|_| axum::extract::Request::from_parts(request, body)).map_err(|it| reply::error(&it))
+            }
         };
         self.with_cors(routes.route_layer(map_request(admit)))
     }
@@ -100,8 +108,11 @@ impl Site {
     }
 
     /// Checks where a request comes from, and reads who sends it.
-    pub fn admit(&self, request: &Parts) -> Result<Caller, Error> {
+    pub async fn admit(&self, request: &Parts) -> Result<Caller, Error> {
         self.check_source(request)?;
+        if !self.options.auth.is_empty() {
+            return auth::identify(&self.options.auth, request).await;
+        }
         Ok(request.extensions.get::<Caller>().cloned().unwrap_or_default())
     }
 
@@ -114,6 +125,7 @@ impl Site {
         let mut call = Call::from(caller);
         call.version = version;
         call.last_event = request.headers.get(LAST_EVENT_ID).and_then(|id| id.to_str().ok()?.parse().ok());
+        call.trace(request.headers.get(TRACEPARENT).and_then(|trace| trace.to_str().ok()));
         for name in EXTENSIONS {
             let lists = request.headers.get_all(name);
             lists.iter().filter_map(|list| list.to_str().ok()).for_each(|list| self.host.activate(&mut call, list));
@@ -152,7 +164,10 @@ impl Site {
         }
         let whole = request.extensions.get::<OriginalUri>().map_or(&request.uri, |original| &original.0).path();
         let prefix = whole.strip_suffix(request.uri.path()).unwrap_or(whole);
-        format!("http://{}{prefix}", guard::authority(request).unwrap_or("localhost"))
+        let scheme = if self.options.tls { "https" } else { "http" };
+        let authority = guard::authority(request).unwrap_or("localhost");
+        let root = forwarded::root(request, &self.options.trusted_proxies, scheme, authority);
+        root.unwrap_or_else(|| format!("{scheme}://{authority}")) + prefix
     }
 }
 

@@ -26,8 +26,9 @@ pub(crate) struct Ask {
 }
 
 pub(crate) async fn ask(host: Host, input: Ask, context: Context) -> Result<CallToolResult, BoxError> {
-    let caller = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<Caller>());
-    let mut call = Call::from(caller.cloned().unwrap_or_default());
+    let request = context.extensions.get::<Parts>().ok_or("The call did not come over HTTP.")?;
+    let mut call = Call::from(request.extensions.get::<Caller>().cloned().unwrap_or_default());
+    call.trace(request.headers.get("traceparent").and_then(|trace| trace.to_str().ok()));
     call.needs_task = true;
     let message = Message { message_id: new_id(), ..Message::user(input.message) };
     let message = message.in_context(input.context_id.unwrap_or_default()).in_task(input.task_id.unwrap_or_default());

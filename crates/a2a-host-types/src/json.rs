@@ -166,11 +166,16 @@ pub const MAX_DEPTH: usize = 100;
 
 /// Checks that a document from outside is UTF-8 and not nested too deeply.
 pub fn check(document: &[u8]) -> Result<&str, Error> {
+    check_within(document, MAX_DEPTH)
+}
+
+/// [`check`], with a lower limit of nesting.
+pub fn check_within(document: &[u8], levels: usize) -> Result<&str, Error> {
     let text = std::str::from_utf8(document)
         .map_err(|error| Error::new(ErrorKind::Parse, format!("The body is not UTF-8: {error}")))?;
     // Few documents have enough brackets to be too deep, and counting them is far cheaper than following strings.
-    if memchr::memchr2_iter(b'[', b'{', document).nth(MAX_DEPTH).is_some() && depth(document) > MAX_DEPTH {
-        let message = format!("The JSON is nested deeper than the limit of {MAX_DEPTH} levels");
+    if memchr::memchr2_iter(b'[', b'{', document).nth(levels).is_some() && depth(document) > levels {
+        let message = format!("The JSON is nested deeper than the limit of {levels} levels");
         return Err(Error::new(ErrorKind::InvalidRequest, message));
     }
     Ok(text)

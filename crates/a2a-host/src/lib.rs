@@ -23,12 +23,15 @@
 //! | `bridge` | `bridge`: agents that are other programs |
 //! | `client` | `client`: calls any A2A server |
 //! | `grpc` | gRPC, on the server's port and in the client |
+//! | `jwt` | `http::auth::Jwt` |
+//! | `tls` | `Server::tls` |
 //! | `mcp` | `Server::mcp`: tools at `/mcp` |
 //! | `skills` | `Skills`: the card's skills, from `SKILL.md` files |
 //! | `import` | `store::import`: the tasks of dsh-a2a and toolnexus |
 //! | `push` | `Server::push`: push notifications |
 //! | `signing` | `http::Options::signer`, and the client's check of a signature |
 
+mod deadline;
 mod listener;
 mod routes;
 pub mod runner;
@@ -36,14 +39,16 @@ mod server;
 #[cfg(feature = "skills")]
 mod skills;
 pub mod store;
+#[cfg(feature = "tls")]
+mod tls;
 
 #[cfg(feature = "bridge")]
 pub use a2a_host_bridge as bridge;
 #[cfg(feature = "client")]
 pub use a2a_host_client as client;
 pub use a2a_host_core::{
-    Agent, ArtifactWriter, BoxError, Call, Caller, Demo, Host, HostBuilder, Limits, Outcome, Profile, Turn, Wording,
-    text_agent,
+    Agent, ArtifactWriter, BoxError, Call, Caller, Demo, Host, HostBuilder, Limits, Outcome, Profile, Tracer, Turn,
+    Wording, text_agent,
 };
 #[cfg(feature = "grpc")]
 pub use a2a_host_grpc as grpc;

@@ -10,17 +10,19 @@ pub(crate) struct Mounts {
     pub no_a2a: bool,
     /// Makes MCP's routes, given the limit of a body.
     pub mcp: Option<Mount>,
+    pub guarded: Vec<Router>,
 }
 
 pub(crate) fn all(host: &Host, options: http::Options, mounts: Mounts) -> Result<Router, BoxError> {
     let site = http::Site::new(host.clone(), options.clone())?;
+    if ["mcp", "metrics", "healthz", "readyz"].contains(&options.base_path.trim_matches('/')) {
+        return Err(format!("the base path cannot be {}, which has another use", options.base_path).into());
+    }
     let watched = host.clone();
     let ready = async move || if watched.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     let mut router = Router::new().route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+    router = mounts.guarded.into_iter().fold(router, |router, routes| router.merge(site.guard(routes)));
     if let Some(mcp) = mounts.mcp {
-        if !mounts.no_a2a && options.base_path.trim_matches('/') == "mcp" {
-            return Err("the base path cannot be /mcp, where MCP is served".into());
-        }
         router = router.merge(site.guard(mcp(host, options.body_limit)));
     }
     if mounts.no_a2a {
@@ -38,7 +40,7 @@ pub(crate) fn all(host: &Host, options: http::Options, mounts: Mounts) -> Result
 
 #[cfg(feature = "grpc")]
 mod grpc {
-    use std::sync::Arc;
+    use std::{pin::Pin, sync::Arc};
 
     use axum::{Router, http::request::Parts};
 
@@ -51,8 +53,8 @@ mod grpc {
     struct Front(Arc<http::Site>);
 
     impl grpc::Front for Front {
-        fn admit(&self, request: &Parts) -> Result<Caller, Error> {
-            self.0.admit(request)
+        fn admit<'a>(&'a self, request: &'a Parts) -> Pin<Box<dyn Future<Output = Result<Caller, Error>> + Send + 'a>> {
+            Box::pin(self.0.admit(request))
         }
 
         fn publish(&self, request: &Parts, card: &mut AgentCard) {

@@ -12,8 +12,8 @@ use tokio::{
 };
 
 use crate::{
-    Agent, BoxError, Caller, Host, HostBuilder, Limits, Profile, Turn, http, listener, routes, store::TaskStore,
-    types::v1::AgentCard,
+    Agent, BoxError, Caller, Host, HostBuilder, Limits, Profile, Tracer, Turn, http, listener, routes,
+    store::TaskStore, types::v1::AgentCard,
 };
 
 /// Sets up a server. By default it listens on `127.0.0.1:41241` and keeps tasks in memory.
@@ -23,6 +23,7 @@ pub struct Server {
     listen: String,
     grace: Duration,
     mounts: routes::Mounts,
+    listener: listener::Settings,
     adapt: Box<dyn FnOnce(Router) -> Router + Send>,
 }
 
@@ -38,6 +39,7 @@ impl Server {
             listen,
             grace,
             mounts: routes::Mounts::default(),
+            listener: listener::Settings::default(),
             adapt: Box::new(|router| router),
         }
     }
@@ -107,6 +109,41 @@ impl Server {
         self
     }
 
+    /// Adds a way to authenticate. With any, every request needs credentials, except for the card and the health checks.
+    pub fn auth(self, authenticator: impl http::auth::Authenticator) -> Self {
+        self.http(|http| http.auth.push(Arc::new(authenticator)))
+    }
+
+    /// Serves HTTPS only, with a certificate chain and its private key, both in PEM.
+    #[cfg(feature = "tls")]
+    pub fn tls(mut self, chain: &[u8], key: &[u8]) -> Result<Self, BoxError> {
+        self.listener.tls = Some(crate::tls::acceptor(chain, key)?);
+        Ok(self.http(|http| http.tls = true))
+    }
+
+    /// How long a client has to send a request's headers, which is also how long an idle connection stays. 75 seconds.
+    pub fn header_timeout(mut self, timeout: Duration) -> Self {
+        self.listener.header_timeout = timeout;
+        self
+    }
+
+    /// How long a client has to send a request's body. Five minutes.
+    pub fn body_timeout(mut self, timeout: Duration) -> Self {
+        self.listener.body_timeout = timeout;
+        self
+    }
+
+    /// See [`HostBuilder::tracer`].
+    pub fn tracer(self, tracer: Tracer) -> Self {
+        Self { host: self.host.tracer(tracer), ..self }
+    }
+
+    /// Adds routes of your own behind the same authentication and checks of the origin as A2A.
+    pub fn guarded(mut self, routes: Router) -> Self {
+        self.mounts.guarded.push(routes);
+        self
+    }
+
     /// Turns push notifications on, for the webhooks that `policy` lets the server call.
     #[cfg(feature = "push")]
     pub fn push(self, policy: &http::push::Policy) -> Result<Self, BoxError> {
@@ -118,7 +155,7 @@ impl Server {
         Self { host: self.host.extended_card(extend), ..self }
     }
 
-    /// Adds routes or layers of your own. A layer that puts a [`Caller`] in each request's extensions tells callers apart.
+    /// Adds open routes, or layers, of your own. A layer that puts a [`Caller`] in each request's extensions tells callers apart.
     pub fn router(self, adapt: impl FnOnce(Router) -> Router + Send + 'static) -> Self {
         Self { adapt: Box::new(|router| adapt((self.adapt)(router))), ..self }
     }
@@ -138,11 +175,13 @@ impl Server {
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
+        self.listener.tell_peer = !self.http.trusted_proxies.is_empty();
+        let url = format!("{}://{address}", if self.http.tls { "https" } else { "http" });
         let host = self.host.start().await?;
         let router = (self.adapt)(routes::all(&host, self.http, self.mounts)?);
         let (close, closed) = oneshot::channel();
-        let serving = tokio::spawn(listener::serve(listener, router, closed));
-        Ok(Running { host, address, url: format!("http://{address}"), grace: self.grace, close, serving })
+        let serving = tokio::spawn(listener::serve(listener, router, self.listener, closed));
+        Ok(Running { host, address, url, grace: self.grace, close, serving })
     }
 
     /// Serves until Ctrl-C or SIGTERM, and then [stops](Running::stop).

@@ -41,12 +41,18 @@ fn layer(mut serve: Command, settings: Vec<(String, Vec<String>)>, given: &ArgMa
     settings.fold(serve, |serve, (id, values)| serve.mut_arg(id, |option| option.default_values(values)))
 }
 
+/// A file in UTF-8, or in whatever its byte order mark says.
+pub fn read_text(file: &Path) -> Result<String, String> {
+    let bytes = std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(format!("cannot read {}: it is not UTF-8", file.display())),
+    }
+}
+
 /// The file's settings, each as an option's id and its values.
 fn read(file: &Path, serve: &Command) -> Result<Vec<(String, Vec<String>)>, String> {
-    let bytes = std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
-    let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
-        return Err(format!("cannot read {}: it is not UTF-8", file.display()));
-    };
+    let text = read_text(file)?;
     if file.extension().is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml")) {
         return crate::cordis::settings(&text).map_err(|problem| format!("{}: {problem}", file.display()));
     }

@@ -1,17 +1,19 @@
 //! `a2ad`: puts a command, an ACP agent or DeepSeek Harness on the network as an A2A server.
 
+mod access;
 mod config;
 mod cordis;
 mod import;
+mod limits;
 mod options;
 mod serve;
+mod telemetry;
 mod yaml;
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::process::ExitCode;
 
 use a2a_host::BoxError;
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -40,12 +42,13 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), BoxError> {
-    // rmcp logs every request as information.
-    let filter = EnvFilter::builder()
-        .parse(std::env::var("A2AD_LOG").ok().filter(|it| !it.is_empty()).unwrap_or("info,rmcp=warn".into()))?;
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colour).init();
-    let cli: Cli = config::parse()?;
+    // The config says how to log, but reading it may already have something to say.
+    let early = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).finish();
+    let cli: Cli = tracing::subscriber::with_default(early, config::parse)?;
+    let _exporting = match &cli {
+        Cli::Serve(options) => options.telemetry.start()?,
+        Cli::Import(_) => telemetry::Telemetry::default().start()?,
+    };
     let runtime = tokio::runtime::Runtime::new()?;
     match cli {
         Cli::Serve(options) => runtime.block_on(serve::run(*options)),

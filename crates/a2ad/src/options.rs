@@ -29,7 +29,7 @@ pub struct Serve {
     /// Where the agent works [default: the current directory]
     #[arg(long, value_name = "DIR", help_heading = "Agent")]
     pub cwd: Option<PathBuf>,
-    /// Whether contexts share the directory [default: shared; per-context with --archive]
+    /// Whether contexts share the directory [default: shared; per-context with --archive, --token-file or JWTs]
     #[arg(long, ignore_case = true, help_heading = "Agent")]
     pub workspace: Option<Workspace>,
     /// Save each context's directory here after each turn: gs://, s3://, az:// or file://
@@ -101,9 +101,6 @@ pub struct Serve {
     /// Where to listen. Port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:41241", help_heading = "Network")]
     pub listen: String,
-    /// `none` lets anyone who can reach the port use the agent. Needed to listen beyond loopback
-    #[arg(long, ignore_case = true, help_heading = "Network")]
-    pub auth: Option<Auth>,
     /// Where JSON-RPC is served, besides /
     #[arg(long, value_name = "PATH", default_value = "/a2a", help_heading = "Network")]
     pub base_path: String,
@@ -147,17 +144,16 @@ pub struct Serve {
     /// At the first start, copy the tasks that dsh-a2a has stored here
     #[arg(long, value_name = "URL", help_heading = "Tasks")]
     pub import_dsh_a2a: Option<String>,
-    /// How long a turn may run [default: 1h]
-    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Tasks")]
-    pub turn_deadline: Option<Duration>,
     /// How long running turns have to finish when the server is stopped [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Tasks")]
     pub shutdown_grace: Option<Duration>,
-}
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Auth {
-    None,
+    #[command(flatten, next_help_heading = "Access")]
+    pub access: crate::access::Access,
+    #[command(flatten, next_help_heading = "Limits")]
+    pub limits: crate::limits::Limits,
+    #[command(flatten, next_help_heading = "Telemetry")]
+    pub telemetry: crate::telemetry::Telemetry,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -182,7 +178,7 @@ pub enum Workspace {
 pub const AGENTS: [&str; 4] = ["exec", "acp", "dsh", "demo"];
 
 /// Zero could mean "at once" or "never", and the wrong guess would lose tasks.
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
     if text.eq_ignore_ascii_case("forever") {
         return Ok(CENTURY);
@@ -191,7 +187,7 @@ fn duration(text: &str) -> Result<Duration, String> {
     if duration.is_zero() { Err("must be more than zero, such as 90s or 7d".into()) } else { Ok(duration.min(CENTURY)) }
 }
 
-fn size(text: &str) -> Result<u64, String> {
+pub fn size(text: &str) -> Result<u64, String> {
     text.parse::<bytesize::ByteSize>()
         .map(|size| size.as_u64())
         .map_err(|_| "expected a size, such as 500MB or 4GiB".into())

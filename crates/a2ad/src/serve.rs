@@ -6,7 +6,7 @@ use std::{
 };
 
 use a2a_host::{
-    Agent, BoxError, Demo, Limits, Server, Skills,
+    Agent, BoxError, Demo, Server, Skills,
     bridge::{AcpAgent, AcpOptions, Approvals, CommandAgent, Dsh, Program, Style},
     http,
     mcp::Mcp,
@@ -15,12 +15,18 @@ use a2a_host::{
     types::{signing::CardSigner, v1::AgentProvider},
 };
 use etcetera::BaseStrategy;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
 
-use crate::options::{Auth, Push, Serve, Workspace};
+use crate::options::{Push, Serve, Workspace};
 
 pub async fn run(options: Serve) -> Result<(), BoxError> {
-    check_exposure(&options).await?;
+    options.access.check(&options.listen).await?;
+    // Otherwise a child of the same user could read the secrets in this process's environment and memory.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    // A file that passes its quota then gives an error, as a full disk does, and does not end the process.
+    let _quota = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
     // Each stream holds a descriptor, and the usual soft limit is 1,024.
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.map(|most| most.min(1 << 20)), ..files });
@@ -38,21 +44,13 @@ pub async fn run(options: Serve) -> Result<(), BoxError> {
     }
 }
 
-async fn check_exposure(options: &Serve) -> Result<(), BoxError> {
-    let listen = &options.listen;
-    let found = tokio::net::lookup_host(listen).await;
-    let mut found = found.map_err(|error| format!("cannot listen on {listen}: {error}; expected HOST:PORT"))?;
-    if options.auth == Some(Auth::None) || found.all(|address| address.ip().is_loopback()) {
-        return Ok(());
-    }
-    Err(format!("anyone who can reach {listen} could use the agent; if that is what you want, add --auth none").into())
-}
-
 async fn agent(options: &Serve) -> Result<Server, BoxError> {
     let urls = [&options.store, &options.archive, &options.import_dsh_a2a];
-    let secrets: Vec<_> = urls.into_iter().flatten().flat_map(|url| Bucket::secret_variables(url)).collect();
+    let secrets = urls.into_iter().flatten().flat_map(|url| Bucket::secret_variables(url));
+    let secrets: Vec<_> = secrets.chain(crate::telemetry::SECRET_VARIABLES.map(Into::into)).collect();
     let in_cwd = |program| options.cwd.iter().try_fold(secrets.iter().fold(program, Program::env_remove), Program::cwd);
     let mut acp = AcpOptions::default();
+    options.limits.bound(&mut acp);
     acp.style = options.style.unwrap_or(acp.style);
     // A conversation's clients take `input-required` for the end of a turn.
     acp.approvals =
@@ -66,7 +64,9 @@ async fn agent(options: &Serve) -> Result<Server, BoxError> {
         (None, None, false, false) => Err("choose an agent: --exec CMD, --acp CMD, --dsh or --demo".into()),
         (_, _, false, _) if !options.dsh_patch.is_empty() => Err("--dsh-patch needs --dsh".into()),
         (_, None, false, _) if chooses => Err("--style, --provider, --model and --preset need --acp or --dsh".into()),
-        (Some(command), None, false, false) => server(CommandAgent::new(in_cwd(Program::parse(command)?)?), options),
+        (Some(command), None, false, false) => {
+            server(CommandAgent::new(in_cwd(Program::parse(command)?)?).at_once(options.limits.at_once()), options)
+        }
         (None, Some(command), false, false) => {
             acp.mode = preset;
             acp.model = match (provider, model) {
@@ -91,7 +91,8 @@ async fn agent(options: &Serve) -> Result<Server, BoxError> {
 fn server(agent: impl Agent, options: &Serve) -> Result<Server, BoxError> {
     match (options.workspace, &options.archive) {
         (Some(Workspace::Shared), Some(_)) => Err("--archive needs --workspace per-context".into()),
-        (Some(Workspace::Shared) | None, None) => Ok(Server::new(agent)),
+        (Some(Workspace::Shared), None) => Ok(Server::new(agent)),
+        (None, None) if options.demo || !options.access.has_several_callers() => Ok(Server::new(agent)),
         (_, archive) => {
             let mut workspaces = Workspaces::new(options.cwd.as_deref().unwrap_or(Path::new(".")));
             workspaces.archive = archive.as_deref().map(Bucket::open).transpose()?;
@@ -139,8 +140,7 @@ async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
     server = options.retention.into_iter().fold(server, Server::retention);
     server = options.shutdown_grace.into_iter().fold(server, Server::grace);
 
-    let mut limits = Limits::default();
-    limits.turn_deadline = options.turn_deadline.unwrap_or(limits.turn_deadline);
+    server = options.access.apply(options.telemetry.apply(options.limits.apply(server))?).await?;
 
     let signer = options.signing_key.as_deref().map(signer).transpose()?;
     server = server.http(|http| {
@@ -170,11 +170,11 @@ async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
     if let Some(source) = &options.import_dsh_a2a {
         crate::import::at_first_start(source, &*store).await?;
     }
-    Ok(server.listen(options.listen).limits(limits).store(store))
+    Ok(server.listen(options.listen).store(store))
 }
 
 fn signer(file: &Path) -> Result<CardSigner, String> {
-    let read = || Ok::<_, BoxError>(CardSigner::from_pem(&std::fs::read(file)?)?);
+    let read = || Ok::<_, BoxError>(CardSigner::from_pem(crate::config::read_text(file)?.as_bytes())?);
     read().map_err(|error| format!("cannot use the signing key {}: {error}", file.display()))
 }
 

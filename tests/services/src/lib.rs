@@ -55,6 +55,15 @@ pub async fn round_robin(targets: Vec<SocketAddr>) -> String {
     url
 }
 
+/// Writes a P-256 `key.pem`, and a `cert.pem` for 127.0.0.1 that is its own root.
+pub async fn certify(folder: &std::path::Path) {
+    let make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 1 \
+                -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    let made =
+        tokio::process::Command::new("openssl").args(make.split(' ')).current_dir(folder).output().await.unwrap();
+    assert!(made.status.success(), "{made:?}");
+}
+
 /// What follows `marker` in a child's output, or all the output if it ends first. The rest is drained.
 async fn after(marker: &str, output: impl AsyncRead + Send + Unpin + 'static) -> Result<String, String> {
     let (mut lines, mut before) = (BufReader::new(output).lines(), String::new());

@@ -39,9 +39,7 @@ impl Redis {
     /// Starts one that takes only TLS, and returns it with the certificate to trust.
     pub async fn with_tls(args: &[&str]) -> (Self, PathBuf) {
         let mut redis = Self::new(args);
-        let make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 1 \
-                    -subj /CN=redis -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-        output(Command::new("openssl").args(make.split(' ')).current_dir(&redis.folder)).await;
+        crate::certify(redis.folder.path()).await;
         let tls = "--port 0 --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no --tls-port";
         redis.args.extend(format!("{tls} {}", redis.port).split(' ').map(Into::into));
         redis.revive().await;

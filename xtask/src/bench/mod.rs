@@ -2,9 +2,9 @@
 //! another. Every reply is checked.
 
 mod latency;
-mod load;
-mod server;
-mod workloads;
+pub mod load;
+pub mod server;
+pub mod workloads;
 
 use std::time::{Duration, Instant};
 
@@ -32,12 +32,17 @@ struct Sample {
     peak_kib: u64,
 }
 
+/// Runs this same command again from a release build, on core 1. The load must keep the server busy, which an
+/// unoptimized generator cannot.
+pub fn optimized() -> Result<()> {
+    run_command(&mut cargo("build --release --locked --package a2ad --package xtask"))?;
+    let mut optimized = crate::shell::command("taskset", "--cpu-list 1");
+    run_command(optimized.arg(repo("target/release/xtask")).args(std::env::args().skip(1)))
+}
+
 pub fn run(options: &Options) -> Result<()> {
     if cfg!(debug_assertions) {
-        // The load must keep the server busy, which an unoptimized generator cannot.
-        run_command(&mut cargo("build --release --locked --package a2ad --package xtask"))?;
-        let mut optimized = crate::shell::command("taskset", "--cpu-list 1");
-        return run_command(optimized.arg(repo("target/release/xtask")).args(std::env::args().skip(1)));
+        return optimized();
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     println!("| Workload | CPU, µs each | A second | Peak memory, MB |\n|---|--:|--:|--:|");
@@ -73,5 +78,5 @@ async fn sample(workload: &Workload) -> Result<Sample> {
     let prepared = workload.prepare(server.address).await?;
     let (cpu, start) = (server.cpu()?, Instant::now());
     let units = workload.run(server.address, &prepared).await?;
-    Ok(Sample { wall: start.elapsed(), cpu: server.cpu()? - cpu, units, peak_kib: server.peak_kib()? })
+    Ok(Sample { wall: start.elapsed(), cpu: server.cpu()? - cpu, units, peak_kib: server.memory_kib("VmHWM")? })
 }

@@ -82,9 +82,9 @@ pub const WORKLOADS: &[Workload] = &[
     workload("Command: send, 1 MiB", CAT, Load::Send(1 << 20), 200),
 ];
 
-const COMPLETED: &str = "TASK_STATE_COMPLETED";
+pub const COMPLETED: &str = "TASK_STATE_COMPLETED";
 
-fn task_id(reply: &[u8]) -> Result<String> {
+pub fn task_id(reply: &[u8]) -> Result<String> {
     Ok(serde_json::from_slice::<Value>(reply)?["result"]["task"]["id"].as_str().context("no task")?.to_owned())
 }
 

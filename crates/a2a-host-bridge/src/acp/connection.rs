@@ -143,7 +143,12 @@ impl Connection {
     }
 
     /// Sends a prompt. The receiver ends with [`Incoming::Finished`], or closes if the child goes first.
-    pub(super) async fn prompt(&self, session: &Str, blocks: Vec<Value>) -> Result<mpsc::Receiver<Incoming>, String> {
+    pub(super) async fn prompt(
+        &self,
+        session: &Str,
+        blocks: Vec<Value>,
+        meta: Value,
+    ) -> Result<mpsc::Receiver<Incoming>, String> {
         let (sender, incoming) = mpsc::channel(QUEUE);
         let id = {
             let mut routes = self.routes.lock();
@@ -151,7 +156,8 @@ impl Connection {
             routes.prompts.insert(session.clone(), sender);
             id
         };
-        let mut request = json!({"id": id, "method": "session/prompt", "params": {"sessionId": session}});
+        let mut request =
+            json!({"id": id, "method": "session/prompt", "params": {"sessionId": session, "_meta": meta}});
         request["params"]["prompt"] = blocks.into();
         send(&self.lines, request).await;
         Ok(incoming)

@@ -20,7 +20,7 @@ use tokio::sync::Mutex;
 
 pub use self::{approval::Approvals, style::Style};
 use self::{protocol::PromptCapabilities, session::Child, style::Look};
-use crate::Program;
+use crate::{AtOnce, Program, seats::Seats};
 
 /// How an [`AcpAgent`] is run.
 #[derive(Clone, Debug)]
@@ -38,6 +38,8 @@ pub struct AcpOptions {
     pub mode: Option<String>,
     /// How long a session stays open with no turn. It is resumed by the context's next one. Fifteen minutes.
     pub idle_timeout: Duration,
+    /// How many sessions have a turn at once.
+    pub at_once: AtOnce,
     /// The most idle sessions that stay open. 64.
     pub idle_sessions: usize,
     /// The most bytes in a line from the agent. 64 MiB.
@@ -53,6 +55,7 @@ impl Default for AcpOptions {
             model: None,
             mode: None,
             idle_timeout: Duration::from_secs(900),
+            at_once: AtOnce::default(),
             idle_sessions: 64,
             line_limit: 64 << 20,
         }
@@ -66,6 +69,7 @@ impl Default for AcpOptions {
 pub struct AcpAgent {
     shared: Arc<Shared>,
     takes: PromptCapabilities,
+    seats: Seats,
     pub(crate) profile: Profile,
 }
 
@@ -103,7 +107,7 @@ impl AcpAgent {
         profile.wording = look.wording();
         let shared = Arc::new(Shared { program, options, look, child: Mutex::new(Some(Arc::new(child))) });
         tokio::spawn(close_idle_sessions(Arc::downgrade(&shared), shared.options.idle_timeout));
-        Ok(Self { shared, takes, profile })
+        Ok(Self { seats: Seats::new(shared.options.at_once), shared, takes, profile })
     }
 }
 
@@ -145,6 +149,7 @@ impl Agent for AcpAgent {
     async fn run(&self, turn: Turn) -> Result<Outcome, BoxError> {
         let Shared { program, options, look, .. } = &*self.shared;
         let cwd = turn.workspace().unwrap_or(&program.cwd);
+        let Some(_seat) = self.seats.take(&turn).await else { return Ok(Outcome::DONE) };
         let open = async {
             look.begin(&turn).await?;
             let child = self.shared.child().await?;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use a2a_host_core::{BoxError, Turn};
 use a2a_host_types::Str;
 use futures_util::future::{BoxFuture, OptionFuture};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     AcpOptions,
@@ -19,6 +19,13 @@ use super::{
 /// Permission requests that may wait their turn. More are cancelled.
 const MOST_WAITING: usize = 64;
 
+/// ACP reserves `traceparent` in `_meta`.
+fn meta(turn: &Turn) -> Value {
+    let mut meta = json!({"a2a-host/caller": turn.caller()});
+    turn.traceparent().into_iter().for_each(|trace| meta["traceparent"] = trace.into());
+    meta
+}
+
 pub(super) async fn run(
     connection: &Connection,
     session: &Str,
@@ -27,7 +34,7 @@ pub(super) async fn run(
     options: &AcpOptions,
     look: &Look,
 ) -> Result<Ending, BoxError> {
-    let mut incoming = connection.prompt(session, blocks).await?;
+    let mut incoming = connection.prompt(session, blocks, meta(turn)).await?;
     let mut translator = Translator::new(turn, look);
     // The first of `waiting` is being decided. Updates are read meanwhile, or they would hold up every other session.
     let (mut waiting, mut deciding) = (VecDeque::<Request>::new(), None::<BoxFuture<Option<bool>>>);

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use a2a_host_types::{
     Error, Request, Response,
@@ -7,11 +7,13 @@ use a2a_host_types::{
         SendMessageResponse, SubscribeToTaskRequest, Task,
     },
 };
+use tracing::Instrument;
 
 use super::{Host, Shared, contended};
 use crate::{
     Call, Subscription,
     replica::{self, Detour},
+    telemetry,
 };
 
 /// The result of any operation.
@@ -37,13 +39,13 @@ macro_rules! typed {
 impl Host {
     /// Carries out any operation. This is all that a binding needs.
     pub async fn handle(&self, call: &Call, request: Request) -> Result<Reply, Error> {
-        if self.0.peers.is_some() {
-            return replica::route(&self.0, call, request).await;
-        }
-        self.0
-            .here(call, request)
-            .await
-            .map_err(|detour| if let Detour::Refused(error) = detour { error } else { contended() })
+        let (method, start) = (request.method(), Instant::now());
+        let span = tracing::debug_span!("request", method = method.as_str(), caller = &*call.caller.name);
+        let traced =
+            self.0.tracer.map(|_| Call { traceparent: self.0.trace(&span, call.traceparent.as_ref()), ..call.clone() });
+        let reply = self.0.route(traced.as_ref().unwrap_or(call), request).instrument(span).await;
+        telemetry::count_request(method, start, reply.as_ref().err());
+        reply
     }
 
     typed! {
@@ -66,6 +68,19 @@ impl Host {
 }
 
 impl Shared {
+    async fn route(self: &Arc<Self>, call: &Call, request: Request) -> Result<Reply, Error> {
+        let share = request.method().is_streaming().then(|| self.stream_quota.take(&call.caller)).transpose()?;
+        let refusal = |detour| if let Detour::Refused(error) = detour { error } else { contended() };
+        let mut reply = match self.peers {
+            Some(_) => replica::route(self, call, request).await?,
+            None => self.here(call, request).await.map_err(refusal)?,
+        };
+        if let Reply::Stream(events) = &mut reply {
+            events.share = share;
+        }
+        Ok(reply)
+    }
+
     /// Carries out an operation in this process, or says where it belongs.
     pub(crate) async fn here(self: &Arc<Self>, call: &Call, request: Request) -> Result<Reply, Detour> {
         Ok(Reply::One(match request {

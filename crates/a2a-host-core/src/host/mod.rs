@@ -22,7 +22,7 @@ use futures_util::future::OptionFuture;
 pub use self::dispatch::Reply;
 pub(crate) use self::shared::{Shared, Slot, stopping};
 use crate::{
-    Agent, Caller, Limits, Profile,
+    Agent, Caller, Limits, Profile, Tracer,
     agent::DynAgent,
     gate::Gate,
     push::Notifier,
@@ -46,6 +46,7 @@ pub struct HostBuilder {
     retention: Option<Duration>,
     notifier: Option<Box<dyn Notifier>>,
     extend_card: Option<ExtendCard>,
+    tracer: Option<Tracer>,
 }
 
 type ExtendCard = Box<dyn Fn(&Caller, &mut AgentCard) + Send + Sync>;
@@ -77,6 +78,11 @@ impl HostBuilder {
         Self { extend_card: Some(Box::new(extend)), ..self }
     }
 
+    /// Joins the host's spans to traces. Without this, a request's `traceparent` is passed on as it came.
+    pub fn tracer(self, tracer: Tracer) -> Self {
+        Self { tracer: Some(tracer), ..self }
+    }
+
     /// Fails the tasks that an earlier process left running, and starts the host.
     pub async fn start(self) -> Result<Host, Error> {
         let peers = OptionFuture::from(self.store.replicas().map(Peers::join)).await.transpose()?;
@@ -92,8 +98,8 @@ impl Host {
     /// Begins to set up a host for `agent`.
     pub fn builder(agent: impl Agent) -> HostBuilder {
         let (profile, store) = (agent.profile(), Arc::new(MemoryStore::default()));
-        let (limits, retention, notifier, extend_card) = Default::default();
-        HostBuilder { agent: Box::new(agent), profile, store, limits, retention, notifier, extend_card }
+        let (limits, retention, notifier, extend_card, tracer) = Default::default();
+        HostBuilder { agent: Box::new(agent), profile, store, limits, retention, notifier, extend_card, tracer }
     }
 
     /// What the agent says of itself.

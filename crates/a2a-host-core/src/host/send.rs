@@ -8,6 +8,7 @@ use a2a_host_types::{
 };
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 use super::{ATTEMPTS, Shared, contended, shared::stopping, validate, view};
 use crate::{
@@ -108,6 +109,7 @@ impl Send {
                 output_modes: configuration.accepted_output_modes,
                 extensions: call.extensions.clone(),
                 workspace: None,
+                traceparent: call.traceparent.clone(),
             },
             webhook: webhook.transpose()?,
             message,
@@ -226,6 +228,10 @@ impl Send {
                 return Ok(Some((self.listen(live, &mut state), None)));
             }
             state.record.permits(&command)?;
+            if task.history.len() >= self.host.limits.history {
+                let why = format!("The task has its limit of {} messages; start another", self.host.limits.history);
+                return Err(Error::new(ErrorKind::TooLarge, why).into());
+            }
             self.host.check_size(&state.record, weigh_message(&self.message))?;
             // The answer to a question joins the turn that asked it.
             state.turn.is_none().then(|| self.host.admit((self.caller.clone(), task.context_id.clone()))).transpose()?
@@ -275,8 +281,12 @@ impl Send {
 
     /// Runs the agent until it first waits. A direct message by then replaces the task that the sender would be shown.
     fn launch(&self, live: &Arc<Live>, listener: Listener, turn: Option<(Turn, Admission)>) -> Listener {
-        let Some((turn, admission)) = turn else { return listener };
-        let _ = detach::start(drive(turn, admission));
+        let Some((mut turn, admission)) = turn else { return listener };
+        // With no parent, since the turn outlives its request. The tracer links the two.
+        let (task, context) = (&*turn.task.id, &*turn.task.context_id);
+        let span = tracing::info_span!(parent: None, "turn", task, context, caller = &*self.caller.name);
+        turn.request.traceparent = self.host.trace(&span, turn.request.traceparent.as_ref());
+        let _ = detach::start(drive(turn, admission).instrument(span));
         if self.webhook.is_some() {
             push::dispatch(live, &mut live.state.lock());
         }

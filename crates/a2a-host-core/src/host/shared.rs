@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 
 use super::{ExtendCard, HostBuilder};
 use crate::{
-    Limits, Profile, agent::DynAgent, call::Key, driver::Admission, lanes::Lanes, lifecycle::Record, live::Live,
-    push::Notifier, replica::Peers, store::TaskStore,
+    Limits, Profile, Tracer, agent::DynAgent, call::Key, driver::Admission, lanes::Lanes, lifecycle::Record,
+    live::Live, push::Notifier, quota::Quota, replica::Peers, store::TaskStore,
 };
 
 pub(crate) struct Shared {
@@ -29,6 +29,9 @@ pub(crate) struct Shared {
     pub retention: Option<Duration>,
     pub notifier: Option<Box<dyn Notifier>>,
     pub extend_card: Option<ExtendCard>,
+    pub tracer: Option<Tracer>,
+    pub turn_quota: Arc<Quota>,
+    pub stream_quota: Arc<Quota>,
     pub lanes: Arc<Lanes>,
     /// Stands in for a record that is not loaded.
     pub blank: Record,
@@ -53,6 +56,9 @@ impl Shared {
             retention: builder.retention.or(builder.store.default_retention()),
             store: builder.store,
             peers,
+            tracer: builder.tracer,
+            turn_quota: Quota::new("turns", builder.limits.turns, builder.limits.turns_per_caller),
+            stream_quota: Quota::new("streams", builder.limits.streams, builder.limits.streams_per_caller),
             limits: builder.limits,
             notifier: builder.notifier,
             extend_card: builder.extend_card,
@@ -113,12 +119,9 @@ impl Shared {
         if self.is_stopping() {
             return Err(stopping());
         }
-        if self.turns() > self.limits.turns {
-            let why = format!("The server is at its limit of {} turns at once", self.limits.turns);
-            return Err(Error::new(ErrorKind::Overloaded, why));
-        }
+        let _share = self.turn_quota.take(&context.0)?;
         let place = self.profile.per_context.then(|| self.lanes.join(context, self.limits.context_queue));
-        Ok(Admission { _slot, place: place.transpose()? })
+        Ok(Admission { _slot, _share, place: place.transpose()? })
     }
 
     pub(crate) fn slot(self: &Arc<Self>) -> Slot {
@@ -164,7 +167,7 @@ pub(crate) fn stopping() -> Error {
     Error::new(ErrorKind::Unavailable, "The server is shutting down")
 }
 
-/// Counts a turn until it is dropped.
+/// Holds up the stop until it is dropped.
 pub(crate) struct Slot(Arc<Shared>);
 
 impl Drop for Slot {

@@ -66,6 +66,7 @@ where
 }
 
 fn tick(host: &Shared) {
+    host.set_gauges();
     for live in host.lives() {
         let mut state = live.state.lock();
         state.feed.cut_off_stalled(STALLED_TICKS, host.limits.reader_backlog / 64);

@@ -45,7 +45,7 @@ impl Shared {
             let why = format!("The server is at its limit of {} webhooks that wait", self.limits.waiting_webhooks);
             return Err(Error::new(ErrorKind::Overloaded, why));
         }
-        Ok(Webhook::new(config, call.version))
+        Ok(Webhook { traceparent: call.traceparent.clone(), ..Webhook::new(config, call.version) })
     }
 
     /// `CreateTaskPushNotificationConfig`. The webhook is told of the state changes from now on.

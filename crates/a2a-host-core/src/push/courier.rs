@@ -82,16 +82,19 @@ async fn deliver(live: Arc<Live>, id: Str) {
 async fn tell(live: &Live, notifier: &dyn Notifier, id: &str, event: &StreamResponse, deadline: Instant) {
     let mut pause = FIRST_PAUSE;
     while !live.host.is_closed() {
-        let webhook = Some(live.state.lock())
-            .filter(|state| live.host.is_home(&state.record))
-            .and_then(|state| state.record.webhook(id).map(|webhook| (webhook.config.clone(), webhook.version)));
-        let Some((config, version)) = webhook else { return };
-        match notifier.notify(&config, version, event).await {
-            Ok(()) => return,
+        let webhook = Some(live.state.lock()).filter(|state| live.host.is_home(&state.record)).and_then(|state| {
+            state.record.webhook(id).map(|it| (it.config.clone(), it.version, it.traceparent.clone()))
+        });
+        let Some((config, version, traceparent)) = webhook else { return };
+        let count = |outcome: &'static str| metrics::counter!("a2a_push_total", "outcome" => outcome).increment(1);
+        match notifier.notify(&config, version, event, traceparent.as_deref()).await {
+            Ok(()) => return count("delivered"),
             Err(Undelivered::ForNow(why)) if Instant::now() < deadline => {
+                count("retried");
                 tracing::debug!(task = %live.key.1, why, "a push notification will be tried again");
             }
             Err(Undelivered::ForNow(why) | Undelivered::ForGood(why)) => {
+                count("dropped");
                 return tracing::warn!(task = %live.key.1, why, "gave up a push notification");
             }
         }

@@ -28,6 +28,7 @@ pub trait Notifier: Send + Sync + 'static {
         config: &TaskPushNotificationConfig,
         version: Version,
         event: &StreamResponse,
+        traceparent: Option<&str>,
     ) -> Result<(), Undelivered>;
 }
 

@@ -26,6 +26,9 @@ pub(crate) struct Webhook {
     pub config: TaskPushNotificationConfig,
     pub version: Version,
     pub pending: VecDeque<Change>,
+    /// That of the request that registered it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<Str>,
 }
 
 /// A state change. Its artifacts are read from the task when it is told, so chunks cost nothing here.
@@ -45,7 +48,7 @@ pub(crate) fn weigh_config(config: &TaskPushNotificationConfig) -> usize {
 
 impl Webhook {
     pub(crate) fn new(config: TaskPushNotificationConfig, version: Version) -> Self {
-        Self { config, version, pending: VecDeque::new() }
+        Self { config, version, pending: VecDeque::new(), traceparent: None }
     }
 }
 

@@ -54,22 +54,23 @@ pub(super) struct Forwarded {
     extensions: Vec<Str>,
     last_event: Option<u64>,
     needs_task: bool,
+    traceparent: Option<Str>,
     method: String,
     params: Json,
 }
 
 impl Forwarded {
     pub(super) fn new(call: &Call, request: &Request) -> Box<Self> {
-        let Call { caller, version, extensions, last_event, needs_task } = call.clone();
+        let Call { caller, version, extensions, last_event, needs_task, traceparent } = call.clone();
         let (method, params) = (request.method().as_str().into(), Json::new(request).expect("a request is JSON"));
-        Box::new(Self { caller, version, extensions, last_event, needs_task, method, params })
+        Box::new(Self { caller, version, extensions, last_event, needs_task, traceparent, method, params })
     }
 
     pub(super) fn open(self) -> Result<(Call, Request), Error> {
-        let Self { caller, version, extensions, last_event, needs_task, method, params } = self;
+        let Self { caller, version, extensions, last_event, needs_task, traceparent, method, params } = self;
         let unknown = || Error::new(ErrorKind::MethodNotFound, format!("Method not found: {method}"));
         let request = Method::from_json_rpc(&method, Version::V1).ok_or_else(unknown)?.parse(params.as_str())?;
-        Ok((Call { caller, version, extensions, last_event, needs_task }, request))
+        Ok((Call { caller, version, extensions, last_event, needs_task, traceparent }, request))
     }
 }
 

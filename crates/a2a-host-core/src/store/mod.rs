@@ -205,6 +205,7 @@ impl std::error::Error for StoreError {
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "the task store failed");
+        metrics::counter!("a2a_store_errors_total").increment(1);
         Self::new(ErrorKind::Unavailable, "The task store is unavailable; try again")
     }
 }

@@ -119,6 +119,7 @@ impl Notifier for Webhooks {
         config: &TaskPushNotificationConfig,
         version: Version,
         event: &StreamResponse,
+        traceparent: Option<&str>,
     ) -> Result<(), Undelivered> {
         // The policy may have changed since the webhook was stored.
         let (url, allowed) = self.target(&config.url).map_err(Undelivered::ForGood)?;
@@ -134,6 +135,7 @@ impl Notifier for Webhooks {
         };
         let request = if allowed { &self.trusting } else { &self.guarded }.post(url).body(body);
         let request = request.headers(credentials(config).map_err(Undelivered::ForGood)?);
+        let request = traceparent.into_iter().fold(request, |request, trace| request.header("traceparent", trace));
         match request.header(header::CONTENT_TYPE, media_type).send().await.map(|response| response.status()) {
             Ok(status) if status.is_success() => Ok(()),
             Ok(status)
