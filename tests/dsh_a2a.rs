@@ -153,7 +153,7 @@ async fn the_config_is_read_however_it_was_saved() {
     assert_eq!(defaults, ["dsh-a2a-agent", "DeepSeek Harness agent over A2A", "0.1.0", "/a2a"]);
 
     let clean = cordis(
-        "enabled: true\nbasePath: /rpc # why not\ncard:\n  name: 助手\n  description: Né\n  version: 1.0\n  publicUrl: https://a.example",
+        "enabled: true\nbasePath: /rpc # why not\ncard:\n  name: 助手\n  description: no\n  version: '1.0'\n  publicUrl: https://a.example",
     );
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let saved = [
@@ -164,7 +164,7 @@ async fn the_config_is_read_however_it_was_saved() {
         clean,
     ];
     for file in saved.map(String::into_bytes).into_iter().chain([utf16]) {
-        assert_eq!(card(file).await, ["助手", "Né", "1.0", "https://a.example/rpc"]);
+        assert_eq!(card(file).await, ["助手", "no", "1.0", "https://a.example/rpc"]);
     }
 }
 
@@ -179,6 +179,7 @@ async fn a_config_that_cannot_be_served_says_why() {
         (cordis("enabled: true\ngrpc:\n  enabled: true"), "the key grpc is not supported"),
         (cordis("enabled: true\ncard:\n  nmae: x"), "the key card.nmae is not supported"),
         (cordis("enabled: true\nport: !!js process.env.PORT"), "port is JavaScript"),
+        (cordis("enabled: true\ncard: {version: 1.10}"), "put it in quotes"),
         (cordis("enabled: true\nport: 99999"), "port must be"),
         (cordis("enabled: true\ntaskStore: gcs"), "needs gcs.bucket"),
         (cordis("enabled: true\ntaskStore: filesystem"), "filesystem is not supported"),
@@ -234,7 +235,7 @@ async fn records_in_redis_are_imported_at_the_first_start_and_by_hand() {
     let setup = serve(&["--demo", "--store", "redb:tasks.redb"]);
     let args =
         ["import", "dsh-a2a", &format!("{}?prefix=o[l]d", redis.url()), "--store", "redb:tasks.redb", "--tenant", "t"];
-    for report in ["7 copied, 0 already there, 1 unreadable\n", "0 copied, 7 already there, 1 unreadable\n"] {
+    for report in ["6 copied, 0 already there, 2 unreadable\n", "0 copied, 6 already there, 2 unreadable\n"] {
         let (succeeded, stdout, stderr) = setup.run(&args).await;
         assert!(!succeeded && stdout == report && stderr.contains("tasks:torn"), "{stdout}{stderr}");
     }
@@ -273,9 +274,17 @@ async fn records_in_a_bucket_are_upgraded_in_place_or_copied() {
     assert!(succeeded && report.starts_with("3 copied") && changed().is_empty(), "{report}");
 
     let server = configured(cordis("enabled: true\ntaskStore: gcs\ngcs: {bucket: bucket}"));
-    let server = server.env("GOOGLE_BASE_URL", &gcs.endpoint).env("GOOGLE_BEARER_TOKEN", "dummy").start().await;
-    assert_eq!((server.total().await, changed()), (3, vec![&plain]));
-    let task = server.get(&json!({"id": ID})).await;
+    let setup = server.env("GOOGLE_BASE_URL", &gcs.endpoint).env("GOOGLE_BEARER_TOKEN", "dummy");
+    assert!(setup.clone().with_callers().refusal().await.contains("--import-caller") && changed().is_empty());
+    let server = setup.env("A2AD_TOKEN", "secret").start().await;
+    let owner = server.calling_as("secret");
+    assert_eq!((owner.total().await, changed()), (3, vec![&plain]));
+    let task = owner.get(&json!({"id": ID})).await;
     assert_eq!((said(&task), &task["metadata"]["usage"]["cacheReadTokens"]), ("One file.", &json!(3)));
     assert_eq!(copy.start().await.get(&task).await, task);
+
+    // What has been upgraded can still be copied out, and keeps its owner.
+    assert!(copy.run(&["import", "dsh-a2a", &gcs.url("tasks"), "--store", "redb:second.redb"]).await.0);
+    let second = copy.without("--store").without("redb:tasks.redb").args(&["--store", "redb:second.redb"]);
+    assert_eq!(second.env("A2AD_TOKEN", "secret").start().await.calling_as("secret").get(&task).await, task);
 }

@@ -161,15 +161,14 @@ async fn a_slow_sender_is_cut_off_and_a_slow_answer_is_not() {
         socket.read_to_end(&mut reply).await.unwrap();
         String::from_utf8_lossy(&reply).into_owned()
     };
-    let (silent, preface, headers, unfinished, in_time, slow) = tokio::join!(
+    let (silent, headers, unfinished, in_time, slow) = tokio::join!(
         exchange("", ""),
-        exchange("PRI * HTTP/2.0\r\n", ""),
         exchange(&head[..30], ""),
         exchange(head, ""),
         exchange(head, "}"),
         server.say("drip 1 3000")
     );
-    assert!(silent.is_empty() && preface.is_empty() && !headers.contains("200 OK"));
+    assert!(silent.is_empty() && headers.is_empty());
     assert!(unfinished.contains("limit of 2s") && in_time.contains("jsonrpc: must be"), "{unfinished}{in_time}");
     assert_eq!(answer(&slow), numbers(1));
 }

@@ -119,6 +119,8 @@ fn a_skill_is_read_however_it_was_saved() {
         read("SKILL.md", b"---\nname: 7\ndescription: Use when: asked\n---").unwrap(),
         ["7", "Use when: asked", ""]
     );
+    let odd = read("SKILL.md", b"---\nname: on\nhint: a: b\ndescription: >\n  Say \"hi\"\n---");
+    assert_eq!(odd.unwrap(), ["on", "Say \"hi\"", ""]);
     for broken in [&b"name: a"[..], b"---\nname: a", b"---\ndescription: a\n---", b"---\nname: \xe9\n---"] {
         assert_eq!(read("SKILL.md", broken), None);
     }
@@ -200,7 +202,11 @@ async fn tools_are_typed_filtered_and_reported_and_the_agent_sees_the_caller() {
             Mcp::new("sums", "1").only(["half", "ask"]).tool("half", "", half).tool("hidden", "", half).agent(host);
         mcp.on_call(move |call| log.lock().unwrap().push(call.is_error))
     };
-    let agent = |turn: Turn| async move { Ok(Outcome::reply(&*turn.caller().name)) };
+    let agent = |turn: Turn| async move {
+        Ok(Outcome::reply(
+            a2a_host::Message::agent(&*turn.caller().name).and(a2a_host::Part::raw(vec![0], "image/png")),
+        ))
+    };
     let server =
         Server::new(agent).without_a2a().mcp(tools).router(|it| it.layer(axum::Extension(Caller::named("ci"))));
     let running = server.listen(":0").start().await.unwrap();
@@ -216,6 +222,7 @@ async fn tools_are_typed_filtered_and_reported_and_the_agent_sees_the_caller() {
     assert_eq!(call("tools/call", json!({"name": "hidden"})).await["error"]["code"], -32602);
     let asked = call("tools/call", json!({"name": "ask", "arguments": {"message": "who?"}})).await;
     assert_eq!(asked["result"]["content"][0]["text"], "ci");
+    assert_eq!(asked["result"]["content"][1], json!({"type": "image", "data": "AA==", "mimeType": "image/png"}));
     assert_eq!(*calls.lock().unwrap(), [false, true, true, true, false]);
 }
 

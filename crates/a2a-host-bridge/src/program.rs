@@ -29,7 +29,7 @@ impl Program {
 
     /// Splits a command line into words by shell rules, with no expansion, and finds its program.
     pub fn parse(line: &str) -> Result<Self, BoxError> {
-        let words = shlex::split(line).ok_or_else(|| format!("the command {line:?} has an unclosed quote"))?;
+        let words = shlex::split(line).ok_or("the command has an unclosed quote")?;
         let (name, args) = words.split_first().ok_or("the command is empty")?;
         Ok(Self::new(name)?.args(args))
     }

@@ -3,14 +3,14 @@
 use a2a_host_core::{BoxError, Call, Caller, Host};
 use a2a_host_types::{
     new_id,
-    v1::{Message, StreamResponse, Task, TaskState},
+    v1::{Content, Message, Part, StreamResponse, Task, TaskState},
 };
 use axum::http::request::Parts;
 use futures_util::StreamExt;
-use rmcp::model::{CallToolResult, ContentBlock, ProgressNotificationParam};
+use rmcp::model::{CallToolResult, ContentBlock, ProgressNotificationParam, ResourceContents};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Context;
 
@@ -65,14 +65,43 @@ fn news(event: &StreamResponse) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
+/// The block for a part that is not text.
+fn block(part: &Part) -> Option<ContentBlock> {
+    let media_type = &*part.media_type;
+    Some(match &part.content {
+        Content::Text(_) => return None,
+        Content::Data(data) => ContentBlock::text(data.as_str()),
+        Content::Url(url) => ContentBlock::text(&**url),
+        Content::Raw(raw) => {
+            let Value::String(encoded) = json!(raw) else { unreachable!("bytes are written as base64") };
+            match media_type.split('/').next() {
+                Some("image") => ContentBlock::image(encoded, media_type),
+                Some("audio") => ContentBlock::audio(encoded, media_type),
+                _ => ContentBlock::resource(
+                    ResourceContents::blob(encoded, "attachment:file").with_mime_type(media_type),
+                ),
+            }
+        }
+    })
+}
+
 fn result(task: &Task) -> CallToolResult {
-    let (state, output) = (task.status.state, task.artifacts.iter().map(|artifact| artifact.text()));
-    let output: Vec<_> = output.filter(|text| state == TaskState::Completed && !text.is_empty()).collect();
-    let said = || task.status.message.as_ref().map(|message| message.text()).unwrap_or_default();
-    let answer = if output.is_empty() { said() } else { output.join("\n") };
+    let state = task.status.state;
+    let mut output: Vec<_> =
+        task.artifacts.iter().filter(|_| state == TaskState::Completed).map(|it| &it.parts).collect();
+    if output.is_empty() {
+        output.extend(task.status.message.as_ref().map(|message| &message.parts));
+    }
+    let texts = output.iter().map(|parts| parts.iter().filter_map(Part::as_text).collect::<String>());
+    let answer = texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
     let mut facts = json!({"state": state.to_string(), "contextId": task.context_id, "taskId": task.id});
     // Some clients show a model only the content, and others only the structure.
-    let content = vec![ContentBlock::text(&answer), ContentBlock::text(facts.to_string())];
+    let others = output.into_iter().flatten().filter_map(block);
+    let content = [ContentBlock::text(&answer)]
+        .into_iter()
+        .chain(others)
+        .chain([ContentBlock::text(facts.to_string())])
+        .collect();
     let failed = state.is_terminal() && state != TaskState::Completed;
     let mut result = if failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
     facts["answer"] = answer.into();

@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::{BoxError, types::v1::AgentSkill};
@@ -110,18 +109,26 @@ fn read(path: &Path) -> Result<Skill, BoxError> {
         return Err("it has no front matter between two lines of ---".into());
     }
     let front: Vec<_> = lines.by_ref().take_while(|line| !is_fence(line)).collect();
-    // `description: Use when: …` is not YAML, but is common.
-    let fields: BTreeMap<String, Value> = serde_saphyr::from_str(&front.join("\n")).unwrap_or_else(|_| {
-        let pairs = front.iter().filter_map(|line| line.split_once(':'));
-        pairs.map(|(key, value)| (key.into(), value.trim().trim_matches(['"', '\'']).into())).collect()
-    });
-    let field = |name: &str| match fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)) {
-        None | Some((_, Value::Null)) => String::new(),
-        Some((_, value)) => value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into()),
-    };
-    let (name, instructions) = (field("name"), lines.collect::<Vec<_>>().join("\n").trim().into());
+    let (name, instructions) = (field(&front, "name"), lines.collect::<Vec<_>>().join("\n").trim().into());
     if name.is_empty() {
         return Err("its front matter has no name".into());
     }
-    Ok(Skill { name, description: field("description"), instructions, path: path.into() })
+    Ok(Skill { name, description: field(&front, "description"), instructions, path: path.into() })
+}
+
+/// One key's text. Each key is read alone, so that another's faults do not matter.
+fn field(front: &[&str], name: &str) -> String {
+    let is_key = |line: &str| {
+        line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']).eq_ignore_ascii_case(name))
+    };
+    let mut lines = front.iter().copied().skip_while(|line| !is_key(line));
+    let first = lines.next().into_iter();
+    let entry: Vec<_> =
+        first.chain(lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']))).collect();
+    let entry = entry.join("\n");
+    match serde_saphyr::from_str::<BTreeMap<String, Option<String>>>(&entry) {
+        Ok(read) => read.into_values().flatten().collect::<String>().trim().into(),
+        // `description: Use when: …` is not YAML, but is common.
+        Err(_) => entry.split_once(':').unwrap_or_default().1.split_whitespace().collect::<Vec<_>>().join(" "),
+    }
 }

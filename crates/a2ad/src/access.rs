@@ -16,6 +16,9 @@ use clap::{Args, ValueEnum};
 
 use crate::config::read_text;
 
+/// The name of the caller who has `A2AD_TOKEN`.
+const SOLE: &str = "default";
+
 #[derive(Args)]
 pub struct Access {
     /// Callers and their tokens, one `NAME TOKEN` or `NAME TOKEN TENANT` a line
@@ -66,6 +69,11 @@ impl Access {
         self.token_file.is_some() || self.jwt_issuer.is_some()
     }
 
+    /// Whom every request comes from, if there is only one caller.
+    pub fn sole_caller(&self) -> Option<Caller> {
+        (!self.has_several_callers()).then(|| Caller::named(if self.token.is_some() { SOLE } else { "" }))
+    }
+
     /// Comes first, so that nothing has started when it refuses.
     pub async fn check(&self, listen: &str) -> Result<(), BoxError> {
         let found = tokio::net::lookup_host(listen).await;
@@ -87,7 +95,7 @@ impl Access {
             |file: &Path| Tokens::parse(&read_text(file)?).map_err(|why| format!("{}: {why}", file.display()));
         let mut tokens = self.token_file.as_deref().map(in_file).transpose()?;
         if let Some(token) = &self.token {
-            tokens.get_or_insert_default().add(Caller::named("default"), token.trim())?;
+            tokens.get_or_insert_default().add(Caller::named(SOLE), token.trim())?;
         }
         server = tokens.into_iter().fold(server, Server::auth);
         match (self.jwt_issuer, self.jwt_audience) {

@@ -139,6 +139,7 @@ impl Config {
             (Node::Map(entries), None) => entries
                 .iter()
                 .try_for_each(|(name, node)| self.read(format!("{path}.{name}").trim_start_matches('.'), node)),
+            (Node::Fraction, Some(key)) => Err(format!("{key} reads as a fraction; put it in quotes")),
             (_, Some(key)) => Err(format!("{key} must be one value")),
             (_, None) => Err(format!("config {path} must hold keys")),
         }

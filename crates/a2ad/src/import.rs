@@ -67,9 +67,12 @@ pub async fn run(source: Source) -> Result<(), BoxError> {
     if report.unreadable.is_empty() { Ok(()) } else { Err("not every record could be read".into()) }
 }
 
-pub async fn at_first_start(url: &str, store: &dyn TaskStore) -> Result<(), BoxError> {
-    let import = Import { store, owner: Caller::default(), progress: &show_progress };
-    match import.dsh_a2a_once(url).await {
+pub async fn at_first_start(url: &str, owner: Option<Caller>, store: &dyn TaskStore) -> Result<(), BoxError> {
+    let import = async {
+        let owner = owner.ok_or("there are several callers, so say whose they are with --import-caller")?;
+        Import { store, owner, progress: &show_progress }.dsh_a2a_once(url).await
+    };
+    match import.await {
         Ok(None) => {}
         Ok(Some(report)) => {
             report.unreadable.iter().for_each(|(name, why)| tracing::warn!("cannot import {name:?}: {why}"));

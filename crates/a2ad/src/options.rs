@@ -144,6 +144,9 @@ pub struct Serve {
     /// At the first start, copy the tasks that dsh-a2a has stored here
     #[arg(long, value_name = "URL", help_heading = "Tasks")]
     pub import_dsh_a2a: Option<String>,
+    /// The caller whose tasks they become. Needed if there are several
+    #[arg(long, value_name = "NAME", help_heading = "Tasks")]
+    pub import_caller: Option<String>,
     /// How long running turns have to finish when the server is stopped [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Tasks")]
     pub shutdown_grace: Option<Duration>,

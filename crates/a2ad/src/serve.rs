@@ -6,7 +6,7 @@ use std::{
 };
 
 use a2a_host::{
-    Agent, BoxError, Demo, Server, Skills,
+    Agent, BoxError, Caller, Demo, Server, Skills,
     bridge::{AcpAgent, AcpOptions, Approvals, CommandAgent, Dsh, Program, Style},
     http,
     mcp::Mcp,
@@ -137,6 +137,7 @@ fn describe(mut server: Server, options: &Serve) -> Result<Server, BoxError> {
 
 async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
     let mut server = describe(server, &options)?;
+    let heir = options.import_caller.map(Caller::named).or(options.access.sole_caller());
     server = options.retention.into_iter().fold(server, Server::retention);
     server = options.shutdown_grace.into_iter().fold(server, Server::grace);
 
@@ -168,7 +169,7 @@ async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
     };
     let store = store::open(&store).await?;
     if let Some(source) = &options.import_dsh_a2a {
-        crate::import::at_first_start(source, &*store).await?;
+        crate::import::at_first_start(source, heir, &*store).await?;
     }
     Ok(server.listen(options.listen).store(store))
 }

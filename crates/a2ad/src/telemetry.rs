@@ -8,7 +8,12 @@ use clap::{Args, ValueEnum};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use opentelemetry::{propagation::TextMapPropagator, trace::TracerProvider};
 use opentelemetry_otlp::{SpanExporter, WithExportConfig};
-use opentelemetry_sdk::{Resource, propagation::TraceContextPropagator, trace::SdkTracerProvider};
+use opentelemetry_sdk::{
+    Resource,
+    error::OTelSdkResult,
+    propagation::TraceContextPropagator,
+    trace::{self, SdkTracerProvider, SpanData},
+};
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
@@ -93,9 +98,24 @@ fn provider(url: &str) -> Result<SdkTracerProvider, BoxError> {
         .map_err(|_| "cannot use --otlp; expected a URL such as http://127.0.0.1:4318")?;
     let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or("a2ad".into());
     Ok(SdkTracerProvider::builder()
-        .with_batch_exporter(exporter)
+        .with_batch_exporter(Logged(exporter))
         .with_resource(Resource::builder().with_service_name(name).build())
         .build())
+}
+
+/// The SDK keeps its failures to itself. Their text is left out here too, since it has the URL.
+#[derive(Debug)]
+struct Logged(SpanExporter);
+
+impl trace::SpanExporter for Logged {
+    async fn export(&self, spans: Vec<SpanData>) -> OTelSdkResult {
+        let count = spans.len();
+        self.0.export(spans).await.inspect_err(|_| tracing::warn!("the collector at --otlp did not take {count} spans"))
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.0.set_resource(resource);
+    }
 }
 
 fn join(span: &Span, parent: Option<&str>) -> Option<Str> {

@@ -4,10 +4,12 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Tagged;
 
 pub enum Node {
-    /// Any scalar. Null is empty.
+    /// A scalar. Null is empty.
     Text(String),
     /// A value under the tag `!!js`, which only dsh can work out.
     Script,
+    /// A number such as `1.10`, whose spelling is lost.
+    Fraction,
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
 }
@@ -17,6 +19,8 @@ impl Node {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut options = serde_saphyr::Options::default();
         options.with_snippet = false;
+        // So that `no` and `007` stay text.
+        (options.strict_booleans, options.leading_zero_numbers_as_strings) = (true, true);
         serde_saphyr::from_str_with_options(text, options).map_err(|error| error.to_string())
     }
 
@@ -64,9 +68,8 @@ impl<'de> Visitor<'de> for Reader {
 
     scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_str: &str);
 
-    /// A version of `1.0` must not become `1`.
-    fn visit_f64<E>(self, value: f64) -> Result<Node, E> {
-        Ok(Node::Text(format!("{value:?}")))
+    fn visit_f64<E>(self, _: f64) -> Result<Node, E> {
+        Ok(Node::Fraction)
     }
 
     fn visit_unit<E>(self) -> Result<Node, E> {

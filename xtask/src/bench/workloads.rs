@@ -141,7 +141,7 @@ impl Workload {
                 let (text, last) = (format!("stream {chunks}"), format!("{:016}", chunks - 1));
                 let stream = async |connection: &mut Connection| {
                     let reply = connection.send("SendStreamingMessage", &text, "").await?;
-                    expect(&reply, "artifactUpdate", chunks)
+                    expect(&reply, r#""text":"0"#, chunks)
                         .and(expect(&reply, &last, 1))
                         .and(expect(&reply, COMPLETED, 1))
                 };

@@ -93,7 +93,8 @@ impl Connection {
                 why = run => why,
             };
             if !asked {
-                tracing::warn!(stderr = ?tail.text(), "{why}");
+                // Its stderr may hold anyone's prompts.
+                tracing::warn!("{why} The log level debug shows its stderr.");
             }
             *last_words.lock() = tail.text();
             *routes.lock() = Routes { ended: Some(why), ..Routes::default() };

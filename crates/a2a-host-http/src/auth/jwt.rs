@@ -95,7 +95,7 @@ impl Jwt {
         };
         let keys = fetch_keys(&http, &url).await?;
         if keys.is_empty() {
-            return Err(format!("{url} has no public key for signatures").into());
+            return Err("the issuer lists no public key for signatures".into());
         }
         let (keys, asked) = (RwLock::new((keys, Instant::now())), Arc::new(Instant::now().into()));
         Ok(Self { options, source: Arc::new(Source { http, url, keys, asked }) })
@@ -184,7 +184,7 @@ async fn fetch_keys(http: &reqwest::Client, url: &str) -> Result<Arc<[Key]>, Box
     };
     Ok(fetch(http, url).await?["keys"]
         .as_array()
-        .ok_or(format!("{url} is not a JWKS"))?
+        .ok_or("the issuer's keys are not a JWKS")?
         .iter()
         .filter_map(usable)
         .collect())
@@ -203,11 +203,11 @@ fn is_safe(url: &Url) -> bool {
 async fn fetch(http: &reqwest::Client, url: &str) -> Result<Value, BoxError> {
     let read = async {
         let url = Some(Url::parse(url)?).filter(is_safe).ok_or("it must be HTTPS, or on loopback")?;
-        let (mut response, mut body) = (http.get(url).send().await?, Vec::new());
+        let (mut response, mut body) = (http.get(url).send().await.map_err(reqwest::Error::without_url)?, Vec::new());
         if !response.status().is_success() {
             return Err(format!("it answered {}", response.status()).into());
         }
-        while let Some(more) = response.chunk().await? {
+        while let Some(more) = response.chunk().await.map_err(reqwest::Error::without_url)? {
             body.extend(more);
             if body.len() > LARGEST_DOCUMENT {
                 return Err(format!("it is larger than the limit of {LARGEST_DOCUMENT} bytes").into());
@@ -215,7 +215,10 @@ async fn fetch(http: &reqwest::Client, url: &str) -> Result<Value, BoxError> {
         }
         Ok(serde_json::from_slice(&body)?)
     };
-    read.await.map_err(|error: BoxError| format!("cannot fetch {url}: {error}").into())
+    // The rest of the URL may hold a secret.
+    let place =
+        Url::parse(url).map_or("the issuer's URL".into(), |url| url.origin().ascii_serialization() + url.path());
+    read.await.map_err(|error: BoxError| format!("cannot fetch {place}: {error}").into())
 }
 
 #[test]

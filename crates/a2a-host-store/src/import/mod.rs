@@ -12,10 +12,11 @@ use a2a_host_core::{
     BoxError, Caller,
     store::{Record, TaskStore},
 };
-use a2a_host_types::Json;
+use a2a_host_types::{Json, Str, Timestamp};
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 
 use self::source::Item;
+use crate::objects::layout::{self, Found};
 
 /// What an import has done.
 #[derive(Clone, Debug, Default)]
@@ -75,17 +76,36 @@ impl Import<'_> {
         self.copy(source::folder(folder)?).await
     }
 
+    fn read(&self, bytes: &[u8], scope: Option<Str>, changed: Timestamp) -> Result<(Caller, Record), BoxError> {
+        let Some(task) = record::read(bytes)? else {
+            // It has been upgraded in place, and keeps its owner if it has one.
+            let Found::Task(caller, record) = layout::decode_plain(bytes)? else {
+                return Err("it has a later format".into());
+            };
+            return Ok((if caller == Caller::default() { self.owner.clone() } else { caller }, record));
+        };
+        // Another scope is another tenant's or user's, whose tasks must stay apart.
+        let owner = match scope {
+            None => self.owner.clone(),
+            Some(tenant) if self.owner.tenant.is_empty() => Caller { tenant, ..self.owner.clone() },
+            Some(_) => return Err("it is in another scope, which only an owner with no tenant can have".into()),
+        };
+        Ok((owner, Record::imported(task, changed)))
+    }
+
     async fn copy(&self, items: BoxStream<'static, source::Pending>) -> Result<Report, BoxError> {
         let one = async |pending: source::Pending| {
             let Some(Item { name, scope, changed, bytes }) = pending.await? else { return Ok(None) };
-            let task = match bytes.map_err(BoxError::from).and_then(|bytes| record::read(&bytes)) {
-                Ok(Some(task)) => task,
-                Ok(None) => return Ok(Some(Ok(false))),
-                Err(why) => return Ok(Some(Err((name, why.to_string())))),
-            };
-            // Another scope is another tenant's or user's, whose tasks must stay apart.
-            let owner = Caller { tenant: scope.unwrap_or_else(|| self.owner.tenant.clone()), ..self.owner.clone() };
-            match self.store.save(&owner, &Record::imported(task, changed), 0).await {
+            let (owner, record) =
+                match bytes.map_err(BoxError::from).and_then(|bytes| self.read(&bytes, scope, changed)) {
+                    Ok(read) => read,
+                    // serde's own text would quote the record.
+                    Err(why) if why.is::<serde_json::Error>() => {
+                        return Ok(Some(Err((name, "it is not a task in JSON".into()))));
+                    }
+                    Err(why) => return Ok(Some(Err((name, why.to_string())))),
+                };
+            match self.store.save(&owner, &record, 0).await {
                 Err(error) if !error.is_stale() => Err(BoxError::from(error)),
                 saved => Ok(Some(Ok(saved.is_ok()))),
             }

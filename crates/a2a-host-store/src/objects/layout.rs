@@ -39,7 +39,7 @@ pub(super) struct Stored {
 }
 
 /// What an object under a task's name turned out to be.
-pub(super) enum Found {
+pub(crate) enum Found {
     Task(Caller, Record),
     Newer(u32),
     /// dsh-a2a's, with this id.
@@ -64,24 +64,24 @@ pub(super) fn encode(caller: &Caller, record: &Record) -> Vec<u8> {
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Found {
+    unzip(bytes).map_err(Into::into).and_then(|plain| decode_plain(&plain)).unwrap_or_else(Found::Other)
+}
+
+pub(crate) fn decode_plain(plain: &[u8]) -> Result<Found, BoxError> {
     #[derive(Deserialize)]
     struct Versioned {
         format: Option<u32>,
         id: Option<Str>,
     }
-    let read = || {
-        let plain = unzip(bytes)?;
-        let Stored { caller, head, history, artifacts, .. } = match serde_json::from_slice(&plain)? {
-            Versioned { format: Some(FORMAT), .. } => serde_json::from_slice(&plain)?,
-            Versioned { format: Some(newer), .. } => return Ok(Found::Newer(newer)),
-            Versioned { id, .. } => return Ok(Found::Foreign(id.ok_or("it has no format")?)),
-        };
-        let mut record = Record::from(head);
-        let task = Arc::make_mut(&mut record.task);
-        (task.history, task.artifacts) = (history, artifacts);
-        Ok(Found::Task(caller, record))
+    let Stored { caller, head, history, artifacts, .. } = match serde_json::from_slice(plain)? {
+        Versioned { format: Some(FORMAT), .. } => serde_json::from_slice(plain)?,
+        Versioned { format: Some(newer), .. } => return Ok(Found::Newer(newer)),
+        Versioned { id, .. } => return Ok(Found::Foreign(id.ok_or("it has no format")?)),
     };
-    read().unwrap_or_else(Found::Other)
+    let mut record = Record::from(head);
+    let task = Arc::make_mut(&mut record.task);
+    (task.history, task.artifacts) = (history, artifacts);
+    Ok(Found::Task(caller, record))
 }
 
 pub(super) fn task_path(folder: &str) -> Path {
