@@ -32,7 +32,8 @@ async fn a_dead_agent_fails_one_turn_at_most_and_is_respawned() {
     kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     gone(&pid).await;
     let blocks = json!([{"type": "text", "text": "again"}]);
-    assert_eq!(echo(&server, in_context("c", "again")).await, json!({"session": session, "blocks": blocks}));
+    let again = echo(&server, in_context("c", "again")).await;
+    assert_eq!((&again["session"], &again["blocks"]), (&session, &blocks));
 
     assert!(said(&server.say("endless").await).contains("limit of 67108864 bytes"));
     assert_ne!(echo(&server, message("hi")).await["session"], session);

@@ -3,6 +3,7 @@
 mod file;
 mod layout;
 mod read;
+mod readers;
 mod write;
 
 use std::{path::Path, sync::Arc};
@@ -17,6 +18,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use self::{
     file::File,
+    readers::Readers,
     write::{Job, Write},
 };
 
@@ -27,6 +29,7 @@ use self::{
 pub struct RedbStore {
     file: Arc<File>,
     jobs: mpsc::Sender<Job>,
+    readers: Readers,
 }
 
 impl RedbStore {
@@ -38,7 +41,7 @@ impl RedbStore {
         let writer = Arc::downgrade(&file);
         let thread = std::thread::Builder::new().name("redb-writer".into());
         thread.spawn(move || write::serve(&writer, queue)).map_err(StoreError::new)?;
-        Ok(Self { file, jobs })
+        Ok(Self { file, jobs, readers: Readers::start().map_err(StoreError::new)? })
     }
 
     /// Returns whether the write applied.
@@ -58,7 +61,8 @@ impl RedbStore {
         read: impl FnOnce(&ReadTransaction) -> Result<T, BoxError> + Send + 'static,
     ) -> Result<T, StoreError> {
         let file = self.file.clone();
-        blocking(move || file.read(read)).await
+        let result = self.readers.run(move || file.read(read)).await;
+        result.map_err(|_| StoreError::new("a read panicked"))?.map_err(StoreError::new)
     }
 }
 
