@@ -13,6 +13,9 @@ use crate::support::*;
 const PNG: &str =
     "iVBORw0KGgoAAAANSUhEUgAAABAAAAAQCAIAAACQkWg2AAAAF0lEQVR4nGP4z8BAEiJN9aiGUQ1DSgMAkPn/Afnh+ngAAAAASUVORK5CYII=";
 
+/// A call of dsh that needs approval, and creates `FILE`.
+pub const TOUCH: &str = r#"@@tool bash {"command":"touch FILE","description":"d","sandbox_permissions":"danger-full-access","justification":"j"}"#;
+
 pub struct Model {
     url: String,
     log: tempfile::NamedTempFile,
@@ -146,10 +149,12 @@ async fn converse(setup: Setup, script: Script) {
 #[tokio::test]
 #[ignore = "needs dsh: run `cargo xtask test`"]
 async fn dsh_holds_a_whole_conversation() {
-    let touch = r#"@@tool bash {"command":"touch FILE","description":"d","sandbox_permissions":"danger-full-access","justification":"j"}"#;
     let model = Model::start().await;
-    converse(model.dsh(), Script { model: "deepseek-flash", read: r#"@@tool read {"file_path":"a.txt"}"#, touch })
-        .await;
+    converse(
+        model.dsh(),
+        Script { model: "deepseek-flash", read: r#"@@tool read {"file_path":"a.txt"}"#, touch: TOUCH },
+    )
+    .await;
 }
 
 #[tokio::test]

@@ -25,7 +25,7 @@ async fn ids(server: &Client) -> Vec<Value> {
 /// The store suite, and then a server that is killed.
 async fn keeps_tasks(kind: &str) {
     let backend = Backend::start(kind).await;
-    a2a_host_core::store::suite::run(&*store::open(&backend.url).await.unwrap()).await;
+    a2a_host::store::suite::run(&*store::open(&backend.url).await.unwrap()).await;
 
     let backend = Backend::start(kind).await;
     let server = on(&backend.url).start().await;

@@ -77,7 +77,7 @@ impl Setup {
         (output.status.success(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
     }
 
-    fn program(&self) -> Command {
+    pub fn program(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_a2ad"));
         command.current_dir(self.path("work")).stdin(Stdio::null()).kill_on_drop(true);
         command.env_clear().env("HOME", self.home.path()).envs(self.env.iter().cloned());

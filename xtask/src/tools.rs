@@ -13,6 +13,8 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("node", "nodejs"),
     ("npm", "npm"),
     ("curl", "curl"),
+    ("chromium", "chromium"),
+    ("tmux", "tmux"),
     ("ps", "procps"),
     ("openssl", "openssl"),
     ("redis-server", "redis-server"),

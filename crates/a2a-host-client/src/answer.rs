@@ -1,6 +1,4 @@
-use std::{collections::HashSet, sync::Arc};
-
-use a2a_host_types::v1::{Message, Part, Role, SendMessageResponse, Task, TaskState};
+use a2a_host_types::v1::{Message, Part, SendMessageResponse, TaskState};
 
 use crate::Error;
 
@@ -34,35 +32,18 @@ impl Answer {
     }
 }
 
-/// The answer is a direct message; else the status message of a task that waits; else the artifacts, and of those with
-/// one name the latest; else the status message; else the agent's last message in the history.
+/// The answer is a direct message, or [the task's](a2a_host_types::v1::Task::answer) if it has completed or waits.
 impl TryFrom<SendMessageResponse> for Answer {
     type Error = Error;
 
     fn try_from(response: SendMessageResponse) -> Result<Self, Error> {
-        let groups = match &response {
-            SendMessageResponse::Message(message) => vec![&message.parts[..]],
-            SendMessageResponse::Task(task) => of_task(task)?,
+        let (text, parts) = match &response {
+            SendMessageResponse::Message(message) => (message.text(), message.parts.clone()),
+            SendMessageResponse::Task(task) => match task.status.state {
+                state if state == TaskState::Completed || state.is_interrupted() => task.answer(),
+                _ => return Err(Error::NoAnswer(task.clone())),
+            },
         };
-        let texts = groups.iter().map(|parts| parts.iter().filter_map(Part::as_text).collect::<String>());
-        let text = texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
-        Ok(Self { text, parts: groups.concat(), response })
+        Ok(Self { text, parts, response })
     }
-}
-
-fn of_task(task: &Arc<Task>) -> Result<Vec<&[Part]>, Error> {
-    let (state, status) = (task.status.state, task.status.message.as_ref());
-    if state != TaskState::Completed && !state.is_interrupted() {
-        return Err(Error::NoAnswer(task.clone()));
-    }
-    if task.artifacts.is_empty() || (state.is_interrupted() && status.is_some()) {
-        let said = status.or_else(|| task.history.last().filter(|message| message.role == Role::Agent));
-        return Ok(said.map(|message| &message.parts[..]).into_iter().collect());
-    }
-    let mut names = HashSet::new();
-    let latest =
-        task.artifacts.iter().rev().filter(|artifact| artifact.name.is_empty() || names.insert(&artifact.name));
-    let mut groups: Vec<_> = latest.map(|artifact| &artifact.parts[..]).collect();
-    groups.reverse();
-    Ok(groups)
 }

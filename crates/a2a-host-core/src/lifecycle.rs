@@ -12,8 +12,8 @@ use a2a_host_types::{
 
 use crate::push::Outbox;
 
-/// A task as it is stored.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// A task as it is stored. A store may keep its JSON whole, or keep the history and the artifacts apart.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Record {
     /// The task as clients see it.
     pub task: Arc<Task>,

@@ -86,17 +86,10 @@ fn block(part: &Part) -> Option<ContentBlock> {
 }
 
 fn result(task: &Task) -> CallToolResult {
-    let state = task.status.state;
-    let mut output: Vec<_> =
-        task.artifacts.iter().filter(|_| state == TaskState::Completed).map(|it| &it.parts).collect();
-    if output.is_empty() {
-        output.extend(task.status.message.as_ref().map(|message| &message.parts));
-    }
-    let texts = output.iter().map(|parts| parts.iter().filter_map(Part::as_text).collect::<String>());
-    let answer = texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
+    let (state, (answer, parts)) = (task.status.state, task.answer());
     let mut facts = json!({"state": state.to_string(), "contextId": task.context_id, "taskId": task.id});
     // Some clients show a model only the content, and others only the structure.
-    let others = output.into_iter().flatten().filter_map(block);
+    let others = parts.iter().filter_map(block);
     let content = [ContentBlock::text(&answer)]
         .into_iter()
         .chain(others)

@@ -149,12 +149,18 @@ impl Timestamp {
     }
 }
 
-impl Serialize for Timestamp {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let time = jiff::Timestamp::from_microsecond(self.micros).map_err(serde::ser::Error::custom)?;
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let time = jiff::Timestamp::from_microsecond(self.micros).map_err(|_| fmt::Error)?;
         let digits = if self.micros % 1000 == 0 { 3 } else { 6 };
         let printer = jiff::fmt::temporal::DateTimePrinter::new().precision(Some(digits));
-        serializer.serialize_str(&printer.timestamp_to_string(&time))
+        printer.print_timestamp(&time, jiff::fmt::StdFmtWrite(f)).map_err(|_| fmt::Error)
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

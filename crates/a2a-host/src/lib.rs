@@ -20,6 +20,7 @@
 //! | `redis` | `store::RedisStore`, which replicas share |
 //! | `objects` | `store::ObjectStore`: GCS, S3, Azure or a folder |
 //! | `workspaces` | `store::Workspaces`: a directory for each context |
+//! | `store-suite` | `store::suite`, the tests that a store of your own must pass |
 //! | `bridge` | `bridge`: agents that are other programs |
 //! | `client` | `client`: calls any A2A server |
 //! | `grpc` | gRPC, on the server's port and in the client |

@@ -1,4 +1,5 @@
 use std::{
+    io,
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
     time::Duration,
@@ -13,7 +14,8 @@ use tokio::{
 
 use crate::{
     Agent, BoxError, Caller, Host, HostBuilder, Limits, Profile, Tracer, Turn, http, listener, routes,
-    store::TaskStore, types::v1::AgentCard,
+    store::{MemoryStore, TaskStore},
+    types::v1::AgentCard,
 };
 
 /// Sets up a server. By default it listens on `127.0.0.1:41241` and keeps tasks in memory.
@@ -167,11 +169,8 @@ impl Server {
 
     /// Starts serving. Requests are accepted once this returns.
     pub async fn start(mut self) -> Result<Running, BoxError> {
-        let listener =
-            bind(&self.listen).await.map_err(|error| format!("cannot listen on {}: {error}", self.listen))?;
+        let listener = bind(self.address().await?).map_err(|error| self.cannot_listen(error))?;
         let mut address = listener.local_addr()?;
-        self.http.allow_addresses |= !address.ip().is_loopback();
-        self.http.allowed_hosts.push(self.listen);
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
@@ -182,6 +181,28 @@ impl Server {
         let (close, closed) = oneshot::channel();
         let serving = tokio::spawn(listener::serve(listener, router, self.listener, closed));
         Ok(Running { host, address, url, grace: self.grace, close, serving })
+    }
+
+    /// Makes the checks that [`start`](Self::start) would, but does not listen, and leaves the store alone. The host that
+    /// it returns runs the agent on a memory store.
+    pub async fn rehearse(mut self) -> Result<Host, BoxError> {
+        self.address().await?;
+        let host = self.host.store(Arc::new(MemoryStore::default())).start().await?;
+        routes::all(&host, self.http, self.mounts).map(|_| host)
+    }
+
+    /// Finds the address to listen at, and lets clients call by it.
+    async fn address(&mut self) -> Result<SocketAddr, String> {
+        let found = tokio::net::lookup_host(&self.listen).await.map_err(|error| self.cannot_listen(error))?;
+        let address = found.min_by_key(SocketAddr::is_ipv6);
+        let address = address.ok_or_else(|| self.cannot_listen(io::ErrorKind::AddrNotAvailable.into()))?;
+        self.http.allow_addresses |= !address.ip().is_loopback();
+        self.http.allowed_hosts.push(self.listen.clone());
+        Ok(address)
+    }
+
+    fn cannot_listen(&self, error: io::Error) -> String {
+        format!("cannot listen on {}: {error}", self.listen)
     }
 
     /// Serves until Ctrl-C or SIGTERM, and then [stops](Running::stop).
@@ -195,10 +216,7 @@ impl Server {
     }
 }
 
-async fn bind(address: &str) -> std::io::Result<TcpListener> {
-    let mut found: Vec<_> = tokio::net::lookup_host(address).await?.collect();
-    found.sort_by_key(SocketAddr::is_ipv6);
-    let address = *found.first().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
@@ -207,7 +225,7 @@ async fn bind(address: &str) -> std::io::Result<TcpListener> {
 }
 
 /// Waits for Ctrl-C or SIGTERM. On Unix, both are caught from the moment of the call.
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};

@@ -69,6 +69,10 @@ impl Access {
         self.token_file.is_some() || self.jwt_issuer.is_some()
     }
 
+    pub fn needs_credentials(&self) -> bool {
+        self.has_several_callers() || self.token.is_some()
+    }
+
     /// Whom every request comes from, if there is only one caller.
     pub fn sole_caller(&self) -> Option<Caller> {
         (!self.has_several_callers()).then(|| Caller::named(if self.token.is_some() { SOLE } else { "" }))
@@ -79,7 +83,7 @@ impl Access {
         let found = tokio::net::lookup_host(listen).await;
         let mut found = found.map_err(|error| format!("cannot listen on {listen}: {error}; expected HOST:PORT"))?;
         let is_local = found.all(|address| address.ip().is_loopback());
-        match (self.has_several_callers() || self.token.is_some(), self.auth) {
+        match (self.needs_credentials(), self.auth) {
             (true, Some(Auth::None)) => Err("--auth none cannot go with tokens or JWTs; remove one".into()),
             (false, None) if !is_local => Err(format!(
                 "anyone who can reach {listen} could use the agent. Either turn authentication on, with A2AD_TOKEN, \
@@ -90,7 +94,7 @@ impl Access {
         }
     }
 
-    pub async fn apply(self, mut server: Server) -> Result<Server, BoxError> {
+    pub async fn apply(&self, mut server: Server) -> Result<Server, BoxError> {
         let in_file =
             |file: &Path| Tokens::parse(&read_text(file)?).map_err(|why| format!("{}: {why}", file.display()));
         let mut tokens = self.token_file.as_deref().map(in_file).transpose()?;
@@ -98,22 +102,22 @@ impl Access {
             tokens.get_or_insert_default().add(Caller::named(SOLE), token.trim())?;
         }
         server = tokens.into_iter().fold(server, Server::auth);
-        match (self.jwt_issuer, self.jwt_audience) {
+        match (&self.jwt_issuer, &self.jwt_audience) {
             (Some(issuer), Some(audience)) => {
                 let mut options = JwtOptions::new(issuer, audience);
-                (options.jwks_url, options.tenant_claim) = (self.jwks_url, self.jwt_tenant_claim);
+                (options.jwks_url, options.tenant_claim) = (self.jwks_url.clone(), self.jwt_tenant_claim.clone());
                 server = server.auth(Jwt::connect(options).await?);
             }
             (None, None) if self.jwks_url.is_none() && self.jwt_tenant_claim.is_none() => {}
             _ => return Err("JWTs need both --jwt-issuer and --jwt-audience".into()),
         }
-        match (self.tls_cert, self.tls_key) {
+        match (&self.tls_cert, &self.tls_key) {
             (Some(chain), Some(key)) => {
-                server = server.tls(read_text(&chain)?.as_bytes(), read_text(&key)?.as_bytes())?
+                server = server.tls(read_text(chain)?.as_bytes(), read_text(key)?.as_bytes())?
             }
             (None, None) => {}
             _ => return Err("--tls-cert and --tls-key need each other".into()),
         }
-        Ok(server.http(|http| http.trusted_proxies = self.trusted_proxy))
+        Ok(server.http(|http| http.trusted_proxies = self.trusted_proxy.clone()))
     }
 }

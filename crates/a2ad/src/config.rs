@@ -11,13 +11,15 @@ use toml::de::{DeTable, DeValue};
 use crate::options::AGENTS;
 
 pub fn parse<Cli: Parser>() -> Result<Cli, BoxError> {
-    let mut command = Cli::command().mut_subcommand("serve", |serve| serve.mut_args(with_variable));
+    let of_a_server = ["serve", "check"];
+    let with_variables = |command: Command, name| command.mut_subcommand(name, |serve| serve.mut_args(with_variable));
+    let mut command = of_a_server.into_iter().fold(Cli::command(), with_variables);
     let given = command.clone().get_matches();
-    if let Some(given) = given.subcommand_matches("serve") {
+    if let Some((name, given)) = given.subcommand().filter(|(name, _)| of_a_server.contains(name)) {
         let file = given.get_one::<PathBuf>("config");
-        let serve = command.find_subcommand("serve").expect("it has matched");
+        let serve = command.find_subcommand("serve").expect("it is declared");
         let settings = file.map(|file| read(file, serve)).transpose()?.unwrap_or_default();
-        command = command.mut_subcommand("serve", |serve| layer(serve, settings, given));
+        command = command.mut_subcommand(name, |serve| layer(serve, settings, given));
     }
     Ok(Cli::from_arg_matches(&command.get_matches())?)
 }
@@ -69,13 +71,21 @@ fn read(file: &Path, serve: &Command) -> Result<Vec<(String, Vec<String>)>, Stri
         let (name, id) = (key.get_ref(), key.get_ref().to_lowercase().replace('-', "_"));
         let option = serve.get_arguments().find(|option| *option.get_id() == id && id != "config");
         let values = match option {
-            None => Err(format!("{name:?} is not an option; `a2ad serve --help` lists them")),
+            None => Err(format!("{name:?} is not an option; {}", advice(&id.replace('_', "-"), serve))),
             Some(_) if settings.iter().any(|(earlier, _)| *earlier == id) => Err(format!("{name} is set twice")),
             Some(option) => values(option, value.get_ref(), file).map_err(|problem| format!("{name}: {problem}")),
         };
         settings.push((id, values.map_err(|problem| at(key.span().start, &problem))?));
     }
     Ok(settings)
+}
+
+fn advice(misspelt: &str, serve: &Command) -> String {
+    let keys = serve.get_arguments().filter_map(Arg::get_long).filter(|key| *key != "config");
+    match keys.map(|key| (strsim::damerau_levenshtein(key, misspelt), key)).min() {
+        Some((1..=2, key)) => format!("did you mean {key}?"),
+        _ => "`a2ad serve --help` lists them".into(),
+    }
 }
 
 fn values(option: &Arg, value: &DeValue, file: &Path) -> Result<Vec<String>, String> {

@@ -1,12 +1,16 @@
 //! The options of `a2ad serve`. Each is declared once, and is a flag, a variable and a key of the config file.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, str::FromStr, time::Duration};
 
 use a2a_host::{
     bridge::{Approvals, Style},
     types::Version,
 };
-use clap::{ArgAction::Set, Args, ValueEnum, builder::BoolishValueParser};
+use clap::{
+    ArgAction::Set,
+    Args, ValueEnum,
+    builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser},
+};
 
 #[derive(Args)]
 pub struct Serve {
@@ -43,10 +47,11 @@ pub struct Serve {
     pub workspace_limit: Option<u64>,
 
     /// task: a turn completes its task. conversation: it waits for input, as in dsh-a2a [default: task]
-    #[arg(long, value_name = "STYLE", help_heading = "ACP and dsh")]
+    #[arg(long, ignore_case = true, value_parser = one_of::<Style>(&["task", "conversation"]), help_heading = "ACP and dsh")]
     pub style: Option<Style>,
-    /// What to do when the agent asks to use a tool: ask, deny or allow [default: ask; deny in a conversation]
-    #[arg(long, value_name = "POLICY", help_heading = "ACP and dsh")]
+    /// What to do when the agent asks to use a tool [default: ask; deny in a conversation]
+    #[arg(long, ignore_case = true, value_parser = one_of::<Approvals>(&["ask", "deny", "allow"]))]
+    #[arg(value_name = "POLICY", help_heading = "ACP and dsh")]
     pub approvals: Option<Approvals>,
     /// How long an approval waits before it is rejected [default: 10m]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "ACP and dsh")]
@@ -118,6 +123,10 @@ pub struct Serve {
     #[arg(long, value_name = "BOOL", default_value = "true", action = Set, value_parser = BoolishValueParser::new())]
     #[arg(help_heading = "Network")]
     pub grpc: bool,
+    /// Whether to serve the console at /console
+    #[arg(long, value_name = "BOOL", default_value = "true", action = Set, value_parser = BoolishValueParser::new())]
+    #[arg(help_heading = "Network")]
+    pub console: bool,
     /// Also serve MCP at /mcp, with the agent as the tool `ask`, and the skills as the tool `skill`
     #[arg(long, value_parser = BoolishValueParser::new(), help_heading = "Network")]
     pub mcp: bool,
@@ -179,6 +188,14 @@ pub enum Workspace {
 
 /// The options that choose the agent.
 pub const AGENTS: [&str; 4] = ["exec", "acp", "dsh", "demo"];
+
+/// A library's own parser, with the choices known to help, completions and the schema.
+fn one_of<T>(names: &[&'static str]) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err = &'static str> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
+}
 
 /// Zero could mean "at once" or "never", and the wrong guess would lose tasks.
 pub fn duration(text: &str) -> Result<Duration, String> {

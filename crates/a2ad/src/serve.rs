@@ -6,7 +6,7 @@ use std::{
 };
 
 use a2a_host::{
-    Agent, BoxError, Caller, Demo, Server, Skills,
+    Agent, BoxError, Caller, Demo, Profile, Server, Skills,
     bridge::{AcpAgent, AcpOptions, Approvals, CommandAgent, Dsh, Program, Style},
     http,
     mcp::Mcp,
@@ -18,30 +18,58 @@ use etcetera::BaseStrategy;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::options::{Push, Serve, Workspace};
+use crate::{
+    client::TOKEN_VARIABLE,
+    options::{Push, Serve, Workspace},
+};
 
-pub async fn run(options: Serve) -> Result<(), BoxError> {
+/// The server, with its agent started, and with no store yet.
+pub async fn prepare(options: &Serve) -> Result<Server, BoxError> {
     options.access.check(&options.listen).await?;
     // Otherwise a child of the same user could read the secrets in this process's environment and memory.
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    configure(agent(options).await?, options).await
+}
+
+pub async fn run(options: &Serve) -> Result<(), BoxError> {
     // A file that passes its quota then gives an error, as a full disk does, and does not end the process.
     let _quota = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
     // Each stream holds a descriptor, and the usual soft limit is 1,024.
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.map(|most| most.min(1 << 20)), ..files });
 
-    let server = configure(agent(&options).await?, options).await?;
+    let mut server = prepare(options).await?;
+    let store = store::open(&store_url(options, server.profile())?).await?;
+    if let Some(source) = &options.import_dsh_a2a {
+        let heir = options.import_caller.as_deref().map(Caller::named).or(options.access.sole_caller());
+        crate::import::at_first_start(source, heir, &*store).await?;
+    }
     let signal = stop_signal()?;
-    let server = server.start().await?;
+    let server = server.store(store).start().await?;
     // A closed stdout is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "listening on {}", server.url());
+    point_the_way(options.public_url.as_deref().unwrap_or(server.url()).trim_end_matches('/'), options);
     signal.await;
     tracing::info!("stopping; signal again to stop at once");
     tokio::select! {
         () = server.stop() => Ok(()),
         () = stop_signal()? => Err("stopped before every turn had ended".into()),
     }
+}
+
+fn point_the_way(url: &str, options: &Serve) {
+    let (card, console) =
+        (format!("{url}/.well-known/agent-card.json"), options.console.then(|| format!("{url}/console")));
+    if options.telemetry.logs_json() {
+        return tracing::info!(card, console, "listening");
+    }
+    // The program as it was called, since it may not be on PATH.
+    let program = std::env::args_os().next().unwrap_or("a2ad".into());
+    let command = shlex::try_join([&*program.to_string_lossy(), "send", url, "hello"]).unwrap_or_default();
+    let token = if options.access.needs_credentials() { format!("{TOKEN_VARIABLE}=TOKEN ") } else { String::new() };
+    let console = console.map(|url| format!("  console  {url}\n")).unwrap_or_default();
+    let _ = writeln!(std::io::stderr(), "  card     {card}\n{console}  try      {token}{command}");
 }
 
 async fn agent(options: &Serve) -> Result<Server, BoxError> {
@@ -135,9 +163,8 @@ fn describe(mut server: Server, options: &Serve) -> Result<Server, BoxError> {
     }))
 }
 
-async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
-    let mut server = describe(server, &options)?;
-    let heir = options.import_caller.map(Caller::named).or(options.access.sole_caller());
+async fn configure(server: Server, options: &Serve) -> Result<Server, BoxError> {
+    let mut server = describe(server, options)?.listen(&options.listen);
     server = options.retention.into_iter().fold(server, Server::retention);
     server = options.shutdown_grace.into_iter().fold(server, Server::grace);
 
@@ -145,33 +172,32 @@ async fn configure(server: Server, options: Serve) -> Result<Server, BoxError> {
 
     let signer = options.signing_key.as_deref().map(signer).transpose()?;
     server = server.http(|http| {
-        http.base_path = options.base_path;
-        http.public_url = options.public_url;
-        http.allowed_hosts = options.allow_host;
-        http.allowed_origins = options.allow_origin;
-        (http.rest, http.grpc, http.versions) = (options.rest, options.grpc, options.versions);
-        http.tenant = options.tenant.unwrap_or_default();
+        http.base_path = options.base_path.clone();
+        http.public_url = options.public_url.clone();
+        http.allowed_hosts = options.allow_host.clone();
+        http.allowed_origins = options.allow_origin.clone();
+        (http.rest, http.grpc, http.versions) = (options.rest, options.grpc, options.versions.clone());
+        http.tenant = options.tenant.clone().unwrap_or_default();
         http.signer = signer;
         http.keep_alive = options.keep_alive.or(http.keep_alive);
     });
+    if options.console {
+        server = server.router(|router| router.merge(crate::console::routes()));
+    }
     if options.push != Push::Off {
         let mut policy = http::push::Policy::default();
-        (policy.allow, policy.only_allowed) = (options.push_allow, options.push == Push::Allowed);
+        (policy.allow, policy.only_allowed) = (options.push_allow.clone(), options.push == Push::Allowed);
         server = server.push(&policy)?;
     }
+    Ok(server)
+}
 
-    let store = match options.store {
-        Some(url) => url,
-        None => {
-            let path = state_folder()?.join(format!("{}.redb", file_name(&server.profile().name)));
-            format!("redb:{}", path.to_str().ok_or("the state directory's path is not UTF-8; give --store")?)
-        }
-    };
-    let store = store::open(&store).await?;
-    if let Some(source) = &options.import_dsh_a2a {
-        crate::import::at_first_start(source, heir, &*store).await?;
+pub fn store_url(options: &Serve, profile: &Profile) -> Result<String, BoxError> {
+    if let Some(url) = &options.store {
+        return Ok(url.clone());
     }
-    Ok(server.listen(options.listen).store(store))
+    let path = state_folder()?.join(format!("{}.redb", file_name(&profile.name)));
+    Ok(format!("redb:{}", path.to_str().ok_or("the state directory's path is not UTF-8; give --store")?))
 }
 
 fn signer(file: &Path) -> Result<CardSigner, String> {

@@ -59,8 +59,7 @@ impl Telemetry {
         let colour =
             std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-        let logs =
-            if self.log_format == Some(Format::Json) { logs.json().boxed() } else { logs.with_ansi(colour).boxed() };
+        let logs = if self.logs_json() { logs.json().boxed() } else { logs.with_ansi(colour).boxed() };
 
         let provider = self.otlp.as_deref().map(provider).transpose()?;
         let ours = || filter_fn(|about| about.is_span() && about.target().starts_with("a2a_host"));
@@ -70,6 +69,10 @@ impl Telemetry {
         tracing_subscriber::registry().with(logs.with_filter(filter)).with(traces).init();
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         Ok(Exporting(provider))
+    }
+
+    pub fn logs_json(&self) -> bool {
+        self.log_format == Some(Format::Json)
     }
 
     pub fn apply(&self, server: Server) -> Result<Server, BoxError> {

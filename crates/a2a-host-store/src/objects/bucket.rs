@@ -103,6 +103,12 @@ impl Bucket {
             .collect()
     }
 
+    /// Lists one object, which shows that the bucket exists and that the credentials open it.
+    pub async fn probe(&self) -> Result<(), BoxError> {
+        let first = futures_util::StreamExt::next(&mut self.objects.list(None)).await.transpose();
+        Ok(first.map(drop).map_err(|error| format!("cannot use {}: {error}", self.name))?)
+    }
+
     /// An object's bytes and version, if it exists.
     pub(crate) async fn get(&self, path: &Path) -> object_store::Result<Option<(Vec<u8>, UpdateVersion)>> {
         let read = async {

@@ -1,6 +1,6 @@
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use super::{Content, Message, Part};
+use super::{Content, Message, Part, Role};
 use crate::{Metadata, Str, Timestamp};
 
 enumeration! {
@@ -183,6 +183,33 @@ impl StreamResponse {
 }
 
 impl Task {
+    /// The artifacts, and of those with one name only the latest, since each turn adds its own.
+    pub fn latest_artifacts(&self) -> Vec<&Artifact> {
+        let mut names = HashSet::new();
+        let mut latest: Vec<_> =
+            self.artifacts.iter().rev().filter(|it| it.name.is_empty() || names.insert(&it.name)).collect();
+        latest.reverse();
+        latest
+    }
+
+    /// The status's message, or else the history's last if that is the agent's.
+    pub fn said(&self) -> Option<&Arc<Message>> {
+        self.status.message.as_ref().or_else(|| self.history.last().filter(|message| message.role == Role::Agent))
+    }
+
+    /// What the task has for its client, as text and as all its parts. That is its question or its reason for failing,
+    /// if it has one; else its [latest artifacts](Self::latest_artifacts), their texts joined with line breaks; else
+    /// what it [said](Self::said).
+    pub fn answer(&self) -> (String, Vec<Part>) {
+        let explains = self.status.state != TaskState::Completed && self.status.message.is_some();
+        if explains || self.artifacts.is_empty() {
+            return self.said().map(|said| (said.text(), said.parts.clone())).unwrap_or_default();
+        }
+        let latest = self.latest_artifacts();
+        let texts: Vec<_> = latest.iter().map(|artifact| artifact.text()).filter(|text| !text.is_empty()).collect();
+        (texts.join("\n"), latest.iter().flat_map(|artifact| artifact.parts.clone()).collect())
+    }
+
     /// Folds an event into the task, as a reader of its stream would.
     pub fn apply(&mut self, event: &StreamResponse) {
         match event {
