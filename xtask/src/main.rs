@@ -22,7 +22,7 @@ enum Task {
     Lint,
     /// Test an A2A server against the specification: this project's, or any other
     Conformance(conformance::Options),
-    /// Measure the release build of a2ad (Linux)
+    /// Measure the release build of a2ad beside other servers (Linux)
     Bench(bench::Options),
     /// Put the release build under long load, kills and many streams (Linux)
     Soak(soak::Options),

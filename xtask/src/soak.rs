@@ -15,9 +15,8 @@ use tokio::{
 };
 
 use crate::bench::{
-    load::{Connection, expect},
+    load::{COMPLETED, Connection, expect, task_id},
     server::Server,
-    workloads::{COMPLETED, task_id},
 };
 
 #[derive(clap::Args)]
@@ -42,11 +41,6 @@ pub fn run(options: &Options) -> Result<()> {
     if cfg!(debug_assertions) {
         return crate::bench::optimized();
     }
-    let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-    rustix::process::setrlimit(
-        rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: files.maximum, ..files },
-    )?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let wanted = |part| options.only.as_ref().is_none_or(|only| only == part);
     if wanted("streams") {

@@ -1,82 +1,105 @@
-//! `cargo xtask bench`: the server's CPU time for each operation, with the server pinned to one core and the load on
-//! another. Every reply is checked.
+//! `cargo xtask bench`: a2ad beside other servers, each pinned to one core, with the load on another. Every reply is
+//! checked.
 
+mod chart;
+mod chores;
+mod drive;
 mod latency;
 pub mod load;
+mod report;
 pub mod server;
-pub mod workloads;
+mod stage;
+mod workloads;
 
-use std::time::{Duration, Instant};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::{
-    server::Server,
+    report::Row,
+    server::Contender,
+    stage::Stage,
     workloads::{WORKLOADS, Workload},
 };
 use crate::shell::{cargo, repo, run as run_command};
 
+/// For one run of one server, with its preparation.
+const GIVE_UP: Duration = Duration::from_secs(90);
+
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only the workloads whose names contain this
-    filter: Option<String>,
+    /// Only the workloads whose names start with one of these. `Latency` and `Once` name the last two tables
+    filters: Vec<String>,
     /// Runs of each workload. The median is reported
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
-}
-
-struct Sample {
-    cpu: Duration,
-    wall: Duration,
-    units: usize,
-    peak_kib: u64,
+    /// Measure a2ad alone
+    #[arg(long)]
+    alone: bool,
+    /// Draw the comparison here, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
 }
 
 /// Runs this same command again from a release build, on core 1. The load must keep the server busy, which an
 /// unoptimized generator cannot.
 pub fn optimized() -> Result<()> {
     run_command(&mut cargo("build --release --locked --package a2ad --package xtask"))?;
+    // Each stream takes a descriptor on both sides, and children inherit the limit.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
     let mut optimized = crate::shell::command("taskset", "--cpu-list 1");
     run_command(optimized.arg(repo("target/release/xtask")).args(std::env::args().skip(1)))
 }
 
 pub fn run(options: &Options) -> Result<()> {
     if cfg!(debug_assertions) {
-        return optimized();
+        return if options.alone { optimized() } else { server::build_peers().and_then(|()| optimized()) };
     }
+    let wanted = |name: &str| options.filters.is_empty() || options.filters.iter().any(|start| name.starts_with(start));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    println!("| Workload | CPU, µs each | A second | Peak memory, MB |\n|---|--:|--:|--:|");
-    for workload in WORKLOADS.iter().filter(|it| it.name.contains(options.filter.as_deref().unwrap_or_default())) {
-        let samples = (0..options.runs).map(|_| runtime.block_on(sample(workload)).context(workload.name));
-        let samples = samples.collect::<Result<Vec<_>>>()?;
-        let median = |of: fn(&Sample) -> f64| {
-            let mut values: Vec<_> = samples.iter().map(of).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
-        println!(
-            "| {} | {:.2} | {:.0} | {:.0} |",
-            workload.name,
-            median(|it| it.cpu.as_secs_f64() * 1e6 / it.units as f64),
-            median(|it| it.units as f64 / it.wall.as_secs_f64()),
-            median(|it| it.peak_kib as f64 / 1024.0),
-        );
+    let mut rows = Vec::new();
+    println!("{}", report::DETAILS);
+    for workload in WORKLOADS.iter().filter(|workload| wanted(workload.name)) {
+        rows.push(runtime.block_on(measure(workload, options)).context(workload.name)?);
+        rows[rows.len() - 1].print_details();
     }
-    if "Latency".contains(options.filter.as_deref().unwrap_or_default()) {
+    report::print_comparison(&rows);
+    if let Some(file) = &options.chart {
+        std::fs::write(file, chart::svg(&rows))?;
+    }
+    if wanted("Latency") {
         runtime.block_on(latency::print())?;
+    }
+    if wanted("Once") {
+        runtime.block_on(chores::print())?;
     }
     Ok(())
 }
 
-async fn sample(workload: &Workload) -> Result<Sample> {
-    let mut args: Vec<_> = workload.args.iter().map(|arg| arg.to_string()).collect();
-    let mut _redis = None;
-    if let Some(store) = args.iter_mut().find(|arg| *arg == "redis") {
-        *store = _redis.insert(test_services::Redis::start(&["--appendfsync", "everysec"]).await).url();
+/// The servers take turns, so that a slow minute of the machine's falls on all of them.
+async fn measure(workload: &'static Workload, options: &Options) -> Result<Row> {
+    let contenders = [Contender::A2ad].iter().chain(if options.alone { &[] } else { workload.others });
+    let mut all: Vec<_> = contenders.map(|&contender| (contender, Some(Vec::<drive::Sample>::new()))).collect();
+    let mut reply = bytes::Bytes::new();
+    for _ in 0..options.runs {
+        for (contender, samples) in all.iter_mut().filter(|(_, samples)| samples.is_some()) {
+            let stage = Stage::set(workload, *contender).await?;
+            let Ok(sample) = tokio::time::timeout(GIVE_UP, drive::run(&stage, workload.load, reply.clone())).await
+            else {
+                *samples = None;
+                continue;
+            };
+            let sample = sample.context(contender.name())?;
+            if *contender == Contender::A2ad {
+                reply = sample.reply.clone();
+            }
+            samples.get_or_insert_default().push(sample);
+            // The next server must not wait for this one's memory to be freed.
+            stage.server.kill().await?;
+        }
     }
-    let server = Server::start(&args).await?;
-    let prepared = workload.prepare(server.address).await?;
-    let (cpu, start) = (server.cpu()?, Instant::now());
-    let units = workload.run(server.address, &prepared).await?;
-    Ok(Sample { wall: start.elapsed(), cpu: server.cpu()? - cpu, units, peak_kib: server.memory_kib("VmHWM")? })
+    let results = all.into_iter().map(|(contender, samples)| (contender, samples.as_deref().map(report::median)));
+    Ok(Row { workload, results: results.collect() })
 }

@@ -1,162 +1,150 @@
-use std::net::SocketAddr;
+//! What is measured, and what it is held against.
 
-use a2a_host::{
-    client::Client,
-    types::{
-        Version::{self, V0_3, V1},
-        v1::Message,
-    },
-};
-use anyhow::{Context, Result, ensure};
-use futures_util::future::try_join_all;
-use serde_json::Value;
+use a2a_host::types::Version::{self, V0_3, V1};
 
-use super::load::{Connection, expect, repeat};
+use self::{Content::*, Goal::*, Load::*};
+use super::server::{ACP, Contender, Contender::*};
 
 pub struct Workload {
     pub name: &'static str,
+    pub load: Load,
+    /// The options of `a2ad serve`.
     pub args: &'static [&'static str],
-    load: Load,
-    /// How many requests are measured.
-    requests: usize,
+    pub others: &'static [Contender],
+    pub goal: Option<Goal>,
+    /// The cores that the server has.
+    pub cores: &'static str,
 }
 
 #[derive(Clone, Copy)]
-enum Load {
+pub enum Load {
     /// Blocking sends of this many bytes.
-    Send(usize),
-    /// Sends of this many bytes from the project's client, on one binding and version.
+    Send(Content, usize),
+    /// Small sends with a token, with a JWT, with a webhook, or as MCP's tool.
+    WithToken,
+    WithJwt,
+    WithPush,
+    Mcp,
+    /// Sends of this many bytes from the project's client.
     Client(&'static str, Version, usize),
-    Get,
+    /// Streams of 1,000 chunks to the project's client. The unit is a chunk.
+    ClientStream(&'static str, Version),
+    /// Reads of a task that has had this many turns.
+    Get(usize),
     /// Pages of 50, out of this many tasks.
     List(usize),
     /// Streams of this many chunks. The unit is a chunk.
     Stream(usize),
+    /// This many subscribers to a task that writes a chunk at this interval, in milliseconds. The unit is a delivery.
+    Subscribers(usize, u64),
     /// Tasks of this many turns. The unit is a turn.
     Turns(usize),
+    /// This many streams held open. The figure is the memory for each.
+    Held(usize),
+    /// This many small tasks. The figure is the memory for each.
+    Stored(usize),
+}
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    Plain,
+    /// Quotes, line breaks and letters beyond ASCII.
+    Escaped,
+    Data,
+    File,
+}
+
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// At most this much of the best peer's cost.
+    OfBest(f64),
+    /// At most this much of the floor's.
+    OfFloor(f64),
+    /// At least this many times the best peer's rate.
+    Faster(f64),
 }
 
 const MEMORY: &[&str] = &["--demo", "--store", "memory"];
-const REDB: &[&str] = &["--demo", "--store", "redb:tasks.redb"];
+pub const REDB: &[&str] = &["--demo", "--store", "redb:tasks.redb"];
+/// The store's URL is filled in.
 const REDIS: &[&str] = &["--demo", "--store", "redis"];
-const ACP: &[&str] = &["--acp", super::server::ACP, "--store", "memory"];
+const FOLDER: &[&str] = &["--demo", "--store", "file"];
+const S3: &[&str] = &["--demo", "--store", "s3"];
+const AGENT: &[&str] = &["--acp", ACP, "--store", "memory"];
 const CAT: &[&str] = &["--exec", "cat", "--store", "memory"];
 
-const fn workload(name: &'static str, args: &'static [&'static str], load: Load, requests: usize) -> Workload {
-    Workload { name, args, load, requests }
+const ALL: &[Contender] = &[Floor, Lf, Protocol, Sdk];
+/// The JavaScript SDK takes minutes for these.
+const RUST: &[Contender] = &[Floor, Lf, Protocol];
+const MIB: usize = 1 << 20;
+
+const fn alone(name: &'static str, args: &'static [&'static str], load: Load) -> Workload {
+    Workload { name, load, args, others: &[], goal: None, cores: "0" }
+}
+
+const fn beside(name: &'static str, load: Load, others: &'static [Contender], goal: Goal) -> Workload {
+    Workload { others, goal: Some(goal), ..alone(name, MEMORY, load) }
 }
 
 pub const WORKLOADS: &[Workload] = &[
-    workload("Send, 100 B", MEMORY, Load::Send(100), 100_000),
-    workload("Send, 1 MiB", MEMORY, Load::Send(1 << 20), 400),
-    workload("Get", MEMORY, Load::Get, 100_000),
-    workload("List, 1,000 stored", MEMORY, Load::List(1000), 20_000),
-    workload("List, 100,000 stored", MEMORY, Load::List(100_000), 20_000),
-    workload("Chunk, streams of 1,000", MEMORY, Load::Stream(1000), 2000),
-    workload("Chunk, streams of 20,000", MEMORY, Load::Stream(20_000), 100),
-    workload("Chunk, streams of 200,000", MEMORY, Load::Stream(200_000), 10),
-    workload("Turn, tasks of 300", MEMORY, Load::Turns(300), 100),
-    workload("Turn, tasks of 3,000", MEMORY, Load::Turns(3000), 4),
-    workload("Client, JSON-RPC 1.0: send, 100 B", MEMORY, Load::Client("JSONRPC", V1, 100), 40_000),
-    workload("Client, REST 1.0: send, 100 B", MEMORY, Load::Client("HTTP+JSON", V1, 100), 40_000),
-    workload("Client, gRPC 1.0: send, 100 B", MEMORY, Load::Client("GRPC", V1, 100), 40_000),
-    workload("Client, JSON-RPC 0.3: send, 100 B", MEMORY, Load::Client("JSONRPC", V0_3, 100), 40_000),
-    workload("Client, JSON-RPC 1.0: send, 1 MiB", MEMORY, Load::Client("JSONRPC", V1, 1 << 20), 200),
-    workload("Client, REST 1.0: send, 1 MiB", MEMORY, Load::Client("HTTP+JSON", V1, 1 << 20), 200),
-    workload("Client, gRPC 1.0: send, 1 MiB", MEMORY, Load::Client("GRPC", V1, 1 << 20), 200),
-    workload("Client, JSON-RPC 0.3: send, 1 MiB", MEMORY, Load::Client("JSONRPC", V0_3, 1 << 20), 200),
-    workload("redb: send, 100 B", REDB, Load::Send(100), 20_000),
-    workload("redb: get", REDB, Load::Get, 50_000),
-    workload("redb: list, 10,000 stored", REDB, Load::List(10_000), 3000),
-    workload("redb: chunk, streams of 1,000", REDB, Load::Stream(1000), 1000),
-    workload("redb: chunk, streams of 20,000", REDB, Load::Stream(20_000), 50),
-    workload("redb: turn, tasks of 300", REDB, Load::Turns(300), 8),
-    workload("Redis: send, 100 B", REDIS, Load::Send(100), 20_000),
-    workload("Redis: send, 1 MiB", REDIS, Load::Send(1 << 20), 100),
-    workload("Redis: get", REDIS, Load::Get, 50_000),
-    workload("Redis: list, 10,000 stored", REDIS, Load::List(10_000), 2000),
-    workload("Redis: chunk, streams of 1,000", REDIS, Load::Stream(1000), 1000),
-    workload("Redis: turn, tasks of 300", REDIS, Load::Turns(300), 8),
-    workload("ACP: chunk, streams of 20,000", ACP, Load::Stream(20_000), 10),
-    workload("Command: send, 100 B", CAT, Load::Send(100), 2000),
-    workload("Command: send, 1 MiB", CAT, Load::Send(1 << 20), 200),
+    beside("Send, 100 B", Send(Plain, 100), ALL, OfBest(0.5)),
+    beside("Send, 1 MiB", Send(Plain, MIB), ALL, OfBest(0.5)),
+    beside("Send, 1 MiB with escapes", Send(Escaped, MIB), ALL, OfBest(0.5)),
+    beside("Send, 100 kB of data", Send(Data, 100_000), ALL, OfBest(0.5)),
+    beside("Get", Get(1), ALL, OfFloor(1.25)),
+    beside("List, 1,000 stored", List(1000), ALL, OfBest(0.5)),
+    beside("List, 100,000 stored", List(100_000), RUST, OfBest(0.5)),
+    beside("Chunk, streams of 1,000", Stream(1000), ALL, OfBest(0.2)),
+    beside("Chunk, streams of 20,000", Stream(20_000), RUST, OfBest(0.2)),
+    beside("Delivery, 100 subscribers", Subscribers(100, 3), ALL, OfFloor(1.15)),
+    beside("Turn, tasks of 300", Turns(300), ALL, OfBest(0.5)),
+    beside("Held stream, 5,000", Held(5000), ALL, OfBest(0.5)),
+    beside("Stored task, 50,000", Stored(50_000), &[Lf, Protocol, Sdk], OfBest(0.5)),
+    Workload { args: REDB, ..beside("redb: send, 100 B", Send(Plain, 100), &[ProtocolOnSqlite, Sdk], Faster(2.0)) },
+    Workload { args: REDIS, ..beside("Redis: send, 100 B", Send(Plain, 100), &[SdkOnRedis], Faster(2.0)) },
+    alone("Send, 10 kB with escapes", MEMORY, Send(Escaped, 10_000)),
+    alone("Send, 10 MiB", MEMORY, Send(Plain, 10 * MIB)),
+    alone("Send, a file of 1 MiB", MEMORY, Send(File, MIB)),
+    alone("Send with a token", MEMORY, WithToken),
+    alone("Send with a JWT", MEMORY, WithJwt),
+    alone("Send with a webhook", MEMORY, WithPush),
+    alone("Send as MCP's tool", MEMORY, Mcp),
+    alone("Get, 600 messages", MEMORY, Get(300)),
+    alone("List, 1,000,000 stored", MEMORY, List(1_000_000)),
+    alone("Chunk, streams of 200,000", MEMORY, Stream(200_000)),
+    alone("Delivery, 1,000 subscribers", MEMORY, Subscribers(1000, 30)),
+    alone("Turn, tasks of 3,000", MEMORY, Turns(3000)),
+    Workload { cores: "0,1", ..alone("Two cores: send, 100 B", MEMORY, Send(Plain, 100)) },
+    Workload { cores: "0,1", ..alone("Two cores: send, 1 MiB with escapes", MEMORY, Send(Escaped, MIB)) },
+    Workload { cores: "0,1", ..alone("Two cores: chunk, streams of 20,000", MEMORY, Stream(20_000)) },
+    alone("Client, JSON-RPC 1.0: send, 100 B", MEMORY, Client("JSONRPC", V1, 100)),
+    alone("Client, REST 1.0: send, 100 B", MEMORY, Client("HTTP+JSON", V1, 100)),
+    alone("Client, gRPC 1.0: send, 100 B", MEMORY, Client("GRPC", V1, 100)),
+    alone("Client, JSON-RPC 0.3: send, 100 B", MEMORY, Client("JSONRPC", V0_3, 100)),
+    alone("Client, REST 0.3: send, 100 B", MEMORY, Client("HTTP+JSON", V0_3, 100)),
+    alone("Client, gRPC 0.3: send, 100 B", MEMORY, Client("GRPC", V0_3, 100)),
+    alone("Client, JSON-RPC 1.0: send, 1 MiB", MEMORY, Client("JSONRPC", V1, MIB)),
+    alone("Client, REST 1.0: send, 1 MiB", MEMORY, Client("HTTP+JSON", V1, MIB)),
+    alone("Client, gRPC 1.0: send, 1 MiB", MEMORY, Client("GRPC", V1, MIB)),
+    alone("Client, JSON-RPC 0.3: send, 1 MiB", MEMORY, Client("JSONRPC", V0_3, MIB)),
+    alone("Client, JSON-RPC 1.0: chunk", MEMORY, ClientStream("JSONRPC", V1)),
+    alone("Client, REST 1.0: chunk", MEMORY, ClientStream("HTTP+JSON", V1)),
+    alone("Client, gRPC 1.0: chunk", MEMORY, ClientStream("GRPC", V1)),
+    alone("Client, JSON-RPC 0.3: chunk", MEMORY, ClientStream("JSONRPC", V0_3)),
+    alone("redb: send, 1 MiB", REDB, Send(Plain, MIB)),
+    alone("redb: get", REDB, Get(1)),
+    alone("redb: list, 10,000 stored", REDB, List(10_000)),
+    alone("redb: chunk, streams of 20,000", REDB, Stream(20_000)),
+    alone("redb: turn, tasks of 300", REDB, Turns(300)),
+    alone("Redis: send, 1 MiB", REDIS, Send(Plain, MIB)),
+    alone("Redis: get", REDIS, Get(1)),
+    alone("Redis: list, 10,000 stored", REDIS, List(10_000)),
+    alone("Redis: chunk, streams of 20,000", REDIS, Stream(20_000)),
+    alone("Redis: turn, tasks of 300", REDIS, Turns(300)),
+    alone("Folder: send, 100 B", FOLDER, Send(Plain, 100)),
+    alone("Folder: get", FOLDER, Get(1)),
+    alone("S3's emulator: send, 100 B", S3, Send(Plain, 100)),
+    alone("ACP: chunk, streams of 20,000", AGENT, Stream(20_000)),
+    alone("Command: send, 100 B", CAT, Send(Plain, 100)),
+    alone("Command: send, 1 MiB", CAT, Send(Plain, MIB)),
 ];
-
-pub const COMPLETED: &str = "TASK_STATE_COMPLETED";
-
-pub fn task_id(reply: &[u8]) -> Result<String> {
-    Ok(serde_json::from_slice::<Value>(reply)?["result"]["task"]["id"].as_str().context("no task")?.to_owned())
-}
-
-fn text(bytes: usize) -> String {
-    "The quick brown fox jumps over the lazy dog. ".chars().cycle().take(bytes).collect()
-}
-
-async fn sends(address: SocketAddr, bytes: usize, requests: usize) -> Result<usize> {
-    let text = text(bytes);
-    let send = async |connection: &mut Connection| {
-        let reply = connection.send("SendMessage", &text, "").await?;
-        expect(&reply, COMPLETED, 1).and(expect(&reply, &text, 1))
-    };
-    repeat(address, if bytes > 10_000 { 4 } else { 32 }, requests, send).await
-}
-
-async fn client_sends(client: &Client, bytes: usize, requests: usize) -> Result<usize> {
-    let (text, workers) = (text(bytes), if bytes > 10_000 { 4 } else { 32 });
-    let worker = async |_| {
-        for _ in 0..requests / workers {
-            ensure!(client.ask(Message::user(&*text)).await?.text == text, "the answer is not the question");
-        }
-        Ok(requests / workers)
-    };
-    Ok(try_join_all((0..workers).map(worker)).await?.into_iter().sum())
-}
-
-impl Workload {
-    /// Stores what the workload reads, and returns a task's id.
-    pub async fn prepare(&self, address: SocketAddr) -> Result<String> {
-        sends(address, 100, if let Load::List(stored) = self.load { stored } else { 100 }).await?;
-        task_id(&Connection::open(address).await?.send("SendMessage", &"x".repeat(100), "").await?)
-    }
-
-    /// Returns how many units of work it did.
-    pub async fn run(&self, address: SocketAddr, task: &str) -> Result<usize> {
-        let requests = self.requests;
-        match self.load {
-            Load::Send(bytes) => sends(address, bytes, requests).await,
-            Load::Client(binding, version, bytes) => {
-                let client = Client::builder(&format!("http://{address}")).binding(binding).version(version);
-                client_sends(&client.connect().await?, bytes, requests).await
-            }
-            Load::Get => {
-                let params = format!(r#"{{"id":"{task}"}}"#);
-                repeat(address, 32, requests, async |it| expect(&it.call("GetTask", &params).await?, COMPLETED, 1))
-                    .await
-            }
-            Load::List(_) => {
-                repeat(address, 32, requests, async |it| expect(&it.call("ListTasks", "{}").await?, COMPLETED, 50))
-                    .await
-            }
-            Load::Stream(chunks) => {
-                let (text, last) = (format!("stream {chunks}"), format!("{:016}", chunks - 1));
-                let stream = async |connection: &mut Connection| {
-                    let reply = connection.send("SendStreamingMessage", &text, "").await?;
-                    expect(&reply, r#""text":"0"#, chunks)
-                        .and(expect(&reply, &last, 1))
-                        .and(expect(&reply, COMPLETED, 1))
-                };
-                Ok(repeat(address, 2, requests, stream).await? * chunks)
-            }
-            Load::Turns(turns) => {
-                let converse = async |connection: &mut Connection| {
-                    let task = task_id(&connection.send("SendMessage", "ask", "").await?)?;
-                    for _ in 1..turns {
-                        expect(&connection.send("SendMessage", "ask", &task).await?, "TASK_STATE_INPUT_REQUIRED", 1)?;
-                    }
-                    Ok(())
-                };
-                Ok(repeat(address, 1, requests, converse).await? * turns)
-            }
-        }
-    }
-}
