@@ -10,11 +10,9 @@ struct Terminal(tempfile::TempDir);
 impl Terminal {
     fn chat(server: &Daemon, no_color: &str) -> Self {
         let (terminal, no_color) = (Self(tempfile::tempdir().unwrap()), format!("NO_COLOR={no_color}"));
-        let chat = ["env", &no_color, env!("CARGO_BIN_EXE_a2ad"), "chat", &server.url];
-        terminal.tmux(
-            &[&["new-session", "-d", "-x", "200", "-y", "60"], &chat[..], &[";", "set", "remain-on-exit", "on"]]
-                .concat(),
-        );
+        let report = r#"trap : INT; "$@"; echo "exit $?"; read -r _"#;
+        let chat = ["sh", "-c", report, "sh", "env", &no_color, env!("CARGO_BIN_EXE_a2ad"), "chat", &server.url];
+        terminal.tmux(&[&["new-session", "-d", "-x", "200", "-y", "60"], &chat[..]].concat());
         terminal
     }
 
@@ -53,13 +51,12 @@ async fn lines_can_be_edited_and_ctrl_c_cancels_the_turn_but_not_the_chat() {
 
     terminal.keys(&["hold", "Enter"], "> hold").await;
     eventually("the turn runs", async || (server.total().await == 3).then_some(())).await;
-    terminal.keys(&["C-c"], "canceled\n>").await;
+    terminal.keys(&["C-c"], "^C\ncanceled\n>").await;
     terminal.keys(&["approve", "Enter"], "approve?\n>").await;
     terminal.keys(&["C-c"], ">\ncanceled\n>").await;
     terminal.keys(&["unsent", "C-c"], "> unsent\n>").await;
-    terminal.keys(&["C-d"], "").await;
-    let status = async || terminal.tmux(&["display", "-p", "#{pane_dead_status}"]).trim().parse::<u8>().ok();
-    assert_eq!((eventually("the chat ends", status).await, server.total().await), (0, 4));
+    terminal.keys(&["C-d"], "exit 0").await;
+    assert_eq!(server.total().await, 4);
 }
 
 #[tokio::test]

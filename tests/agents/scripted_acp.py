@@ -78,6 +78,11 @@ def prompt(number, session, blocks, meta):
     elif word.startswith("stream "):
         for index in range(int(word.split()[1])):
             say(f"{index:016}")
+    elif word.startswith("burst "):
+        chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "%016d"}}
+        line = json.dumps({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": session, "update": chunk}})
+        with LOCK:
+            print("\n".join(line % index for index in range(int(word.split()[1]))), flush=True)
     elif word.startswith("clock "):
         for _ in range(int(word.split()[1])):
             time.sleep(0.005)

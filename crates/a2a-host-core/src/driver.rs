@@ -9,11 +9,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::{Outcome, Turn, host::Slot, lanes::Place, lifecycle::Command, quota::Share};
+use crate::{Outcome, Turn, lanes::Place, lifecycle::Command, quota::Share};
 
 /// A turn's share of the host: its count among the running turns, and its place in its context's queue.
 pub(crate) struct Admission {
-    pub _slot: Slot,
     pub _share: Share,
     pub place: Option<Place>,
 }
@@ -52,7 +51,13 @@ pub(crate) async fn drive(turn: Turn, admission: Admission) {
         tracing::error!(task = %turn.task.id, "the agent panicked");
         Err("The agent failed unexpectedly.".into())
     });
-    end(&turn, result.map_err(|error| error.to_string())).await;
+    // Boxed, so that a turn that runs for hours does not hold its room.
+    Box::pin(end(&turn, result.map_err(|error| error.to_string()))).await;
+    if !turn.history().is_empty()
+        && let Some(resting) = live.host.resting.upgrade()
+    {
+        resting.turn_ended(live);
+    }
 }
 
 async fn end(turn: &Turn, result: Result<Outcome, String>) {

@@ -29,6 +29,7 @@ pub mod push;
 mod quota;
 mod replay;
 mod replica;
+mod resting;
 pub mod store;
 mod telemetry;
 mod turn;

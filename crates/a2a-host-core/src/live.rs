@@ -115,7 +115,7 @@ impl State {
     /// Takes on a record that the store now has, and tells everyone.
     pub(crate) fn adopt(&mut self, record: Record, event: Option<StreamResponse>, host: &Shared) {
         if self.record.running && !record.running {
-            event.iter().for_each(crate::telemetry::count_turn);
+            event.iter().for_each(|event| host.meters.count_turn(event));
         }
         (self.stored, self.unsaved, self.record) = (record.seq, Vec::new(), record);
         if !self.record.running {

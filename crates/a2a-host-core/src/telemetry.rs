@@ -1,9 +1,16 @@
 //! What the host tells the `metrics` and `tracing` crates. It holds no prompt, no answer and no unbounded label.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed, time::Instant};
+use std::{
+    collections::BTreeMap,
+    sync::{OnceLock, atomic::Ordering::Relaxed},
+    time::Instant,
+};
 
-use a2a_host_types::{Error, Method, Str, v1::StreamResponse};
-use metrics::{counter, gauge, histogram};
+use a2a_host_types::{
+    Error, Method, Str,
+    v1::{StreamResponse, TaskState},
+};
+use metrics::{Counter, Histogram, counter, gauge, histogram};
 use tracing::Span;
 
 use crate::host::Shared;
@@ -26,24 +33,41 @@ impl Shared {
     }
 }
 
-pub(crate) fn count_request(method: Method, start: Instant, error: Option<&Error>) {
-    let outcome = error.map_or("OK", |error| error.kind().reason());
-    counter!("a2a_requests_total", "method" => method.as_str(), "outcome" => outcome).increment(1);
-    histogram!("a2a_request_seconds", "method" => method.as_str()).record(start.elapsed());
+/// The metrics of every request and turn. Looking one up by its labels costs more than counting, so each is kept from
+/// its first use.
+#[derive(Default)]
+pub(crate) struct Meters {
+    served: [OnceLock<Counter>; Method::ALL.len()],
+    seconds: [OnceLock<Histogram>; Method::ALL.len()],
+    turns: [OnceLock<Counter>; TaskState::ALL.len()],
 }
 
-/// Counts a turn by its last event.
-pub(crate) fn count_turn(last: &StreamResponse) {
-    let StreamResponse::StatusUpdate(update) = last else { return };
-    let outcome = update.status.state.as_str().trim_start_matches("TASK_STATE_");
-    counter!("a2a_turns_total", "outcome" => outcome).increment(1);
-    tracing::debug!(task = %update.task_id, outcome, "a turn has ended");
-    let Some(usage) = update.metadata.as_ref().and_then(|it| it.get::<BTreeMap<Str, u64>>("usage")) else { return };
-    for kind in ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "reasoningTokens"] {
-        usage
-            .get(&Str::from(kind))
-            .into_iter()
-            .for_each(|&tokens| counter!("a2a_tokens_total", "kind" => kind).increment(tokens));
+impl Meters {
+    pub(crate) fn count_request(&self, method: Method, start: Instant, error: Option<&Error>) {
+        let requests = |outcome| counter!("a2a_requests_total", "method" => method.as_str(), "outcome" => outcome);
+        match error {
+            None => self.served[method as usize].get_or_init(|| requests("OK")).increment(1),
+            Some(error) => requests(error.kind().reason()).increment(1),
+        }
+        let seconds = || histogram!("a2a_request_seconds", "method" => method.as_str());
+        self.seconds[method as usize].get_or_init(seconds).record(start.elapsed());
+    }
+
+    /// Counts a turn by its last event.
+    pub(crate) fn count_turn(&self, last: &StreamResponse) {
+        let StreamResponse::StatusUpdate(update) = last else { return };
+        let outcome = &update.status.state.as_str()["TASK_STATE_".len()..];
+        self.turns[update.status.state as usize]
+            .get_or_init(|| counter!("a2a_turns_total", "outcome" => outcome))
+            .increment(1);
+        tracing::debug!(task = %update.task_id, outcome, "a turn has ended");
+        let Some(usage) = update.metadata.as_ref().and_then(|it| it.get::<BTreeMap<Str, u64>>("usage")) else { return };
+        for kind in ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "reasoningTokens"] {
+            usage
+                .get(&Str::from(kind))
+                .into_iter()
+                .for_each(|&tokens| counter!("a2a_tokens_total", "kind" => kind).increment(tokens));
+        }
     }
 }
 

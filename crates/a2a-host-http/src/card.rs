@@ -35,6 +35,11 @@ impl Site {
     /// Completes a card for the client that sent `request`: lists what is served, and signs it.
     pub fn publish(&self, request: &Parts, card: &mut AgentCard) {
         self.describe(request, card);
+        self.sign(request, card);
+    }
+
+    #[cfg_attr(not(feature = "signing"), expect(unused_variables))]
+    fn sign(&self, request: &Parts, card: &mut AgentCard) {
         #[cfg(feature = "signing")]
         if let Some(signer) = &self.options.signer {
             signer.sign(card, Some(&format!("{}{JWKS}", self.root(request))));
@@ -104,7 +109,7 @@ async fn serve(State(site): State<Arc<Site>>, request: Request) -> Response {
     if held.is_some_and(|tags| tags.contains(&tag)) {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
-    site.publish(&request, &mut card);
+    site.sign(&request, &mut card);
     let body = if pure { json::to_vec(&card) } else { json::to_vec(&v0_3::AgentCard::hybrid(card)) };
     (headers, reply::json(body)).into_response()
 }

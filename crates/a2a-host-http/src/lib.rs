@@ -22,6 +22,7 @@
 pub mod auth;
 mod body;
 mod card;
+mod envelope;
 mod forwarded;
 mod guard;
 mod json_rpc;

@@ -84,6 +84,19 @@ impl Site {
         self.with_cors(router).with_state(self)
     }
 
+    /// Whether [`json_rpc`](Self::json_rpc) answers a request just as the routes would.
+    pub fn is_json_rpc<B>(&self, request: &axum::http::Request<B>) -> bool {
+        let path = request.uri().path();
+        request.method() == Method::POST
+            && (path == self.base || path == "/")
+            && self.options.allowed_origins.is_empty()
+    }
+
+    /// Answers a request with no router, for a server that has no layers to apply.
+    pub async fn json_rpc(self: Arc<Self>, request: axum::extract::Request) -> axum::response::Response {
+        json_rpc::answer(&self, request).await
+    }
+
     /// Puts other routes behind the same checks as A2A's. Their handlers find the [`Caller`] in the request's extensions.
     pub fn guard(self: &Arc<Self>, routes: Router) -> Router {
         let site = self.clone();
@@ -111,7 +124,7 @@ impl Site {
     pub async fn admit(&self, request: &Parts) -> Result<Caller, Error> {
         self.check_source(request)?;
         if !self.options.auth.is_empty() {
-            return auth::identify(&self.options.auth, request).await;
+            return Box::pin(auth::identify(&self.options.auth, request)).await;
         }
         Ok(request.extensions.get::<Caller>().cloned().unwrap_or_default())
     }

@@ -28,6 +28,6 @@ mod version;
 
 pub use error::{Error, ErrorKind};
 pub use json::{Json, Metadata};
-pub use operation::{Method, Request, Response};
+pub use operation::{Method, Params, Request, Response};
 pub use scalar::{Blob, Str, Text, Timestamp, is_uuid, new_id};
 pub use version::Version;

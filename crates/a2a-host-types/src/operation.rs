@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeSeed};
 
-use crate::{Version, v1};
+use crate::{Version, v0_3, v1};
 
 macro_rules! operations {
     ($($name:ident($request:ident) = $old:expr,)*) => {
@@ -40,7 +40,11 @@ macro_rules! operations {
 
             /// Reads the operation's parameters from 1.0 JSON.
             pub fn parse(self, params: &str) -> Result<Request, crate::Error> {
-                match self { $(Self::$name => crate::json::parse(params).map(Request::$name),)* }
+                crate::json::parse_with(Params(self, Version::V1), params)
+            }
+
+            fn read<'de, D: Deserializer<'de>>(self, params: D) -> Result<Request, D::Error> {
+                match self { $(Self::$name => Deserialize::deserialize(params).map(Request::$name),)* }
             }
         }
 
@@ -81,6 +85,21 @@ impl Method {
     /// Whether the result is a stream.
     pub fn is_streaming(self) -> bool {
         matches!(self, Self::SendStreamingMessage | Self::SubscribeToTask)
+    }
+}
+
+/// Reads the JSON-RPC `params` of an operation in a version, from within a larger document.
+#[derive(Clone, Copy, Debug)]
+pub struct Params(pub Method, pub Version);
+
+impl<'de> DeserializeSeed<'de> for Params {
+    type Value = Request;
+
+    fn deserialize<D: Deserializer<'de>>(self, params: D) -> Result<Request, D::Error> {
+        match self.1 {
+            Version::V1 => self.0.read(params),
+            Version::V0_3 => v0_3::read_params(self.0, params),
+        }
     }
 }
 

@@ -17,10 +17,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Str(#[schemars(with = "String")] arcstr::ArcStr);
 
 /// A shared string that can grow: the content of a text part.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline, description = "")]
 pub struct Text(Arc<String>);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Into::into)
+    }
+}
 
 impl Text {
     /// Appends in place, after one copy if the text is shared.
@@ -149,18 +155,39 @@ impl Timestamp {
     }
 }
 
+impl Timestamp {
+    /// A list has a time for each task, and a general formatter was a third of its cost.
+    fn with_text<T>(self, then: impl FnOnce(&str) -> T) -> T {
+        let time = jiff::Timestamp::from_microsecond(self.micros).expect("it is within the years that can be written");
+        let (time, micros) = (jiff::tz::Offset::UTC.to_datetime(time), self.micros.rem_euclid(1_000_000) as u32);
+        let mut text = *b"0000-00-00T00:00:00.000000Z";
+        let mut put =
+            |at: usize, pair: u32| (text[at], text[at + 1]) = (b'0' + (pair / 10) as u8, b'0' + (pair % 10) as u8);
+        put(0, time.year() as u32 / 100);
+        put(2, time.year() as u32 % 100);
+        for (at, pair) in
+            [(5, time.month()), (8, time.day()), (11, time.hour()), (14, time.minute()), (17, time.second())]
+        {
+            put(at, pair as u32);
+        }
+        for (at, pair) in [(20, micros / 10_000), (22, micros / 100 % 100), (24, micros % 100)] {
+            put(at, pair);
+        }
+        let end = if micros.is_multiple_of(1000) { 23 } else { 26 };
+        text[end] = b'Z';
+        then(str::from_utf8(&text[..=end]).expect("it is ASCII"))
+    }
+}
+
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let time = jiff::Timestamp::from_microsecond(self.micros).map_err(|_| fmt::Error)?;
-        let digits = if self.micros % 1000 == 0 { 3 } else { 6 };
-        let printer = jiff::fmt::temporal::DateTimePrinter::new().precision(Some(digits));
-        printer.print_timestamp(&time, jiff::fmt::StdFmtWrite(f)).map_err(|_| fmt::Error)
+        self.with_text(|text| f.pad(text))
     }
 }
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.with_text(|text| serializer.serialize_str(text))
     }
 }
 

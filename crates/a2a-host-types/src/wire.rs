@@ -23,7 +23,7 @@ macro_rules! object {
         }
 
         read_object!($name, |map| {
-            const FIELDS: &[&str] = &[$(stringify!($required),)* $($(stringify!($optional),)*)?];
+            const FIELDS: &[$crate::wire::Name] = names!($($required)* $($($optional)*)?);
             let mut object = $name::default();
             while let Some(field) = map.next_key_seed($crate::wire::Field(FIELDS))? {
                 match field {
@@ -51,7 +51,7 @@ macro_rules! oneof {
         pub enum $name { $($(#[$vattr])* $variant($type),)* }
 
         read_object!($name, |map| {
-            const FIELDS: &[&str] = &[$(stringify!($variant),)*];
+            const FIELDS: &[$crate::wire::Name] = names!($($variant)*);
             let mut found = None;
             while let Some(field) = map.next_key_seed($crate::wire::Field(FIELDS))? {
                 match field {
@@ -59,7 +59,7 @@ macro_rules! oneof {
                     _ => drop(map.next_value::<serde::de::IgnoredAny>()?),
                 }
             }
-            found.ok_or_else(|| serde::de::Error::custom(format_args!("expected one of {}", FIELDS.join(", "))))
+            found.ok_or_else(|| serde::de::Error::custom(format_args!("expected one of {}", [$(stringify!($variant),)*].join(", "))))
         });
     )*};
 }
@@ -99,6 +99,10 @@ macro_rules! enumeration {
     )*};
 }
 
+macro_rules! names {
+    ($($name:ident)*) => { &[$($crate::wire::Name::new(stringify!($name)),)*] };
+}
+
 /// Implements `Deserialize` for a type that is read from a JSON object, and from nothing else.
 macro_rules! read_object {
     ($name:ident, |$map:ident| $body:block) => {
@@ -122,8 +126,31 @@ pub(crate) fn unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// A field's name in Rust, and as it is usually sent.
+pub(crate) struct Name {
+    rust: &'static str,
+    camel: [u8; 48],
+    length: usize,
+}
+
+impl Name {
+    pub(crate) const fn new(rust: &'static str) -> Self {
+        let (letters, mut camel, mut length, mut at) = (rust.as_bytes(), [0; 48], 0, 0);
+        while at < letters.len() {
+            if letters[at] != b'_' {
+                let starts_word = at > 0 && letters[at - 1] == b'_';
+                camel[length] = if starts_word { letters[at].to_ascii_uppercase() } else { letters[at] };
+                length += 1;
+            }
+            at += 1;
+        }
+        camel[0] = camel[0].to_ascii_lowercase();
+        Self { rust, camel, length }
+    }
+}
+
 /// Reads a key as the field that it names, whatever its letter case and underscores, or as `""`.
-pub(crate) struct Field(pub &'static [&'static str]);
+pub(crate) struct Field(pub &'static [Name]);
 
 impl<'de> DeserializeSeed<'de> for Field {
     type Value = &'static str;
@@ -140,14 +167,21 @@ impl Visitor<'_> for Field {
         f.write_str("a field name")
     }
 
-    #[inline]
     fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
+        let usual = self.0.iter().find(|name| name.length == key.len() && name.camel[..name.length] == *key.as_bytes());
+        Ok(usual.or_else(|| self.spelt_otherwise(key)).map_or("", |name| name.rust))
+    }
+}
+
+impl Field {
+    #[cold]
+    fn spelt_otherwise(&self, key: &str) -> Option<&Name> {
         fn letters(name: &str) -> impl Iterator<Item = u8> {
             name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
         }
+        let named = |name: &&Name| letters(name.rust.strip_prefix("r#").unwrap_or(name.rust)).eq(letters(key));
         // A leading underscore marks someone's private field, which must not stand in for a real one.
-        let named = |field: &&str| letters(field.strip_prefix("r#").unwrap_or(field)).eq(letters(key));
-        Ok(self.0.iter().copied().find(named).filter(|_| !key.starts_with('_')).unwrap_or(""))
+        self.0.iter().find(named).filter(|_| !key.starts_with('_'))
     }
 }
 

@@ -1,24 +1,26 @@
 use std::{
+    collections::HashMap,
+    convert::Infallible,
     net::SocketAddr,
+    pin::{Pin, pin},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    task::Poll,
     time::Duration,
 };
 
-use axum::{Router, extract::ConnectInfo};
+use axum::{Router, body::Body, extract::ConnectInfo, response::Response};
+use futures_util::{FutureExt, future::OptionFuture};
 use hyper::{
-    Request,
+    Request, Version,
     body::Incoming,
     service::{Service, service_fn},
 };
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
-    server::{
-        conn::auto::Builder,
-        graceful::{GracefulShutdown, Watcher},
-    },
+    server::conn::auto::Builder,
     service::TowerToHyperService,
 };
 use tokio::{
@@ -26,10 +28,10 @@ use tokio::{
     net::{TcpListener, TcpStream},
     sync::oneshot,
     task::JoinSet,
-    time::sleep,
+    time::{Instant, sleep, sleep_until},
 };
 
-use crate::deadline::Deadline;
+use crate::{deadline::Deadline, http::Site, routes::Routes};
 
 /// How long connections have to send their last bytes when the server stops.
 const LAST_BYTES: Duration = Duration::from_secs(1);
@@ -58,23 +60,31 @@ impl Default for Settings {
 
 struct Front {
     http: Builder<TokioExecutor>,
-    service: TowerToHyperService<Router>,
+    router: TowerToHyperService<Router>,
+    direct: Option<Arc<Site>>,
     settings: Settings,
 }
 
 /// Serves HTTP/1.1 and HTTP/2 until `stop` fires or is dropped. No connection outlasts it.
-pub(crate) async fn serve(listener: TcpListener, router: Router, settings: Settings, mut stop: oneshot::Receiver<()>) {
-    let (mut http, graceful, mut connections) =
-        (Builder::new(TokioExecutor::new()), GracefulShutdown::new(), JoinSet::new());
+pub(crate) async fn serve(listener: TcpListener, routes: Routes, settings: Settings, mut stop: oneshot::Receiver<()>) {
+    let mut http = Builder::new(TokioExecutor::new());
     http.http1().timer(TokioTimer::new()).header_read_timeout(settings.header_timeout);
     http.http2().timer(TokioTimer::new()).keep_alive_interval(settings.header_timeout);
-    let front = Arc::new(Front { http, service: TowerToHyperService::new(router), settings });
+    let front =
+        Arc::new(Front { http, router: TowerToHyperService::new(routes.router), direct: routes.direct, settings });
+    // Each connection has a signal of its own, since a shared one takes a shared lock at every poll.
+    let (mut connections, mut signals) = (JoinSet::new(), HashMap::new());
     loop {
         tokio::select! {
             _ = &mut stop => break,
-            Some(_) = connections.join_next() => {}
+            Some(ended) = connections.join_next_with_id() => {
+                signals.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
+            }
             accepted = listener.accept() => match accepted {
-                Ok((socket, peer)) => drop(connections.spawn(front.clone().connect(socket, peer, graceful.watcher()))),
+                Ok((socket, peer)) => {
+                    let (signal, closing) = oneshot::channel();
+                    signals.insert(connections.spawn(front.clone().connect(socket, peer, closing)).id(), signal);
+                }
                 // Most likely out of descriptors, which only time mends.
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -83,54 +93,87 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, settings: Setti
             },
         }
     }
-    drop(listener);
-    let _ = tokio::time::timeout(LAST_BYTES, graceful.shutdown()).await;
+    drop((listener, signals));
+    let _ = tokio::time::timeout(LAST_BYTES, async { while connections.join_next().await.is_some() {} }).await;
     connections.shutdown().await;
 }
 
+/// Ends when the server stops.
+type Closing = oneshot::Receiver<Infallible>;
+type Reply = Pin<Box<dyn Future<Output = Result<Response, Infallible>> + Send>>;
+
 impl Front {
-    async fn connect(self: Arc<Self>, socket: TcpStream, peer: SocketAddr, watcher: Watcher) {
-        let (_, used) = (socket.set_nodelay(true), Arc::new(AtomicBool::new(false)));
-        let work = async {
-            #[cfg(feature = "tls")]
-            if let Some(tls) = &self.settings.tls {
-                // Boxed, so that plain connections do not carry its room.
-                return Box::pin(async {
-                    match tls.accept(socket).await {
-                        Ok(secured) => self.answer(secured, peer, &used, watcher).await,
-                        Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
-                    }
-                })
-                .await;
-            }
-            self.answer(socket, peer, &used, watcher).await;
-        };
+    async fn connect(self: Arc<Self>, socket: TcpStream, peer: SocketAddr, closing: Closing) {
         // hyper's own timer starts only after the handshake, and once it knows the version of HTTP.
-        let never_used = async {
-            sleep(self.settings.header_timeout).await;
-            if used.load(Relaxed) {
-                std::future::pending::<()>().await;
-            }
-        };
-        tokio::select! {
-            biased;
-            () = work => {}
-            () = never_used => {}
+        let (_, first_request) = (socket.set_nodelay(true), Instant::now() + self.settings.header_timeout);
+        #[cfg(feature = "tls")]
+        if let Some(tls) = &self.settings.tls {
+            // Boxed, so that plain connections do not carry its room.
+            return Box::pin(async {
+                match tokio::time::timeout_at(first_request, tls.accept(socket))
+                    .await
+                    .unwrap_or_else(|late| Err(late.into()))
+                {
+                    Ok(secured) => self.answer(secured, peer, first_request, closing).await,
+                    Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
+                }
+            })
+            .await;
         }
+        self.answer(socket, peer, first_request, closing).await;
     }
 
-    async fn answer<Io>(self: &Arc<Self>, io: Io, peer: SocketAddr, used: &Arc<AtomicBool>, watcher: Watcher)
+    async fn answer<Io>(self: &Arc<Self>, io: Io, peer: SocketAddr, first_request: Instant, mut closing: Closing)
     where
         Io: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
-        let (front, used) = (self.clone(), used.clone());
-        let service = service_fn(move |mut request: Request<Incoming>| {
+        let used = AtomicBool::new(false);
+        let service = service_fn(|request| {
             used.store(true, Relaxed);
-            if front.settings.tell_peer {
-                request.extensions_mut().insert(ConnectInfo(peer));
-            }
-            front.service.call(request.map(|body| Deadline::new(body, front.settings.body_timeout)))
+            self.route(request, peer)
         });
-        let _ = watcher.watch(self.http.serve_connection(TokioIo::new(io), service).into_owned()).await;
+        let mut connection = pin!(self.http.serve_connection(TokioIo::new(io), service));
+        let mut unused = Some(Box::pin(sleep_until(first_request)));
+        std::future::poll_fn(|cx| {
+            if !closing.is_terminated() && Pin::new(&mut closing).poll(cx).is_ready() {
+                connection.as_mut().graceful_shutdown();
+            }
+            let ended = connection.as_mut().poll(cx).is_ready();
+            unused.take_if(|_| used.load(Relaxed));
+            let late = unused.as_mut().is_some_and(|unused| unused.as_mut().poll(cx).is_ready());
+            if ended || late { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
     }
+
+    fn route(&self, mut request: Request<Incoming>, peer: SocketAddr) -> Reply {
+        if self.settings.tell_peer {
+            request.extensions_mut().insert(ConnectInfo(peer));
+        }
+        let request = request.map(|body| Body::new(Deadline::new(body, self.settings.body_timeout)));
+        let in_phases = request.version() < Version::HTTP_2;
+        match self.direct.clone().filter(|site| site.is_json_rpc(&request)) {
+            Some(site) => phased(in_phases, || site.json_rpc(request).map(Ok)),
+            None => {
+                let routed = self.router.call(request);
+                phased(in_phases, || routed)
+            }
+        }
+    }
+}
+
+/// Lets the other connections that are ready go first, before the work and after it. A busy server then reads all
+/// their requests, handles them all, and writes all the replies, and each phase finds its code in the processor's
+/// caches. That saves a third of a small request. HTTP/2 has these phases already, since each request is a task.
+fn phased<Work>(wanted: bool, work: impl FnOnce() -> Work + Send + 'static) -> Reply
+where
+    Work: Future<Output = Result<Response, Infallible>> + Send,
+{
+    let step_aside = move || OptionFuture::from(wanted.then(tokio::task::yield_now));
+    Box::pin(async move {
+        step_aside().await;
+        let response = work().await;
+        step_aside().await;
+        response
+    })
 }

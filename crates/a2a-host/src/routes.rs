@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use axum::{Router, http::StatusCode, routing::get};
 
 use crate::{BoxError, Host, http};
@@ -11,16 +13,30 @@ pub(crate) struct Mounts {
     /// Makes MCP's routes, given the limit of a body.
     pub mcp: Option<Mount>,
     pub guarded: Vec<Router>,
+    pub open: Router,
+    pub adapters: Vec<Box<dyn FnOnce(Router) -> Router + Send>>,
 }
 
-pub(crate) fn all(host: &Host, options: http::Options, mounts: Mounts) -> Result<Router, BoxError> {
-    let site = http::Site::new(host.clone(), options.clone())?;
+pub(crate) struct Routes {
+    pub router: Router,
+    /// Set if JSON-RPC may go past the router, because no layer waits there.
+    pub direct: Option<Arc<http::Site>>,
+}
+
+pub(crate) fn all(host: &Host, options: http::Options, mut mounts: Mounts) -> Result<Routes, BoxError> {
+    let (site, adapters) = (http::Site::new(host.clone(), options.clone())?, std::mem::take(&mut mounts.adapters));
+    let direct = (adapters.is_empty() && !mounts.no_a2a).then(|| site.clone());
+    let router = mount(host, site, options, mounts)?;
+    Ok(Routes { router: adapters.into_iter().fold(router, |router, adapt| adapt(router)), direct })
+}
+
+fn mount(host: &Host, site: Arc<http::Site>, options: http::Options, mounts: Mounts) -> Result<Router, BoxError> {
     if ["mcp", "metrics", "healthz", "readyz"].contains(&options.base_path.trim_matches('/')) {
         return Err(format!("the base path cannot be {}, which has another use", options.base_path).into());
     }
     let watched = host.clone();
     let ready = async move || if watched.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    let mut router = Router::new().route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
+    let mut router = mounts.open.route("/healthz", get(StatusCode::OK)).route("/readyz", get(ready));
     router = mounts.guarded.into_iter().fold(router, |router, routes| router.merge(site.guard(routes)));
     if let Some(mcp) = mounts.mcp {
         router = router.merge(site.guard(mcp(host, options.body_limit)));

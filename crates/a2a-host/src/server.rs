@@ -26,7 +26,6 @@ pub struct Server {
     grace: Duration,
     mounts: routes::Mounts,
     listener: listener::Settings,
-    adapt: Box<dyn FnOnce(Router) -> Router + Send>,
 }
 
 impl Server {
@@ -42,7 +41,6 @@ impl Server {
             grace,
             mounts: routes::Mounts::default(),
             listener: listener::Settings::default(),
-            adapt: Box::new(|router| router),
         }
     }
 
@@ -157,9 +155,16 @@ impl Server {
         Self { host: self.host.extended_card(extend), ..self }
     }
 
-    /// Adds open routes, or layers, of your own. A layer that puts a [`Caller`] in each request's extensions tells callers apart.
-    pub fn router(self, adapt: impl FnOnce(Router) -> Router + Send + 'static) -> Self {
-        Self { adapt: Box::new(|router| adapt((self.adapt)(router))), ..self }
+    /// Adds routes of your own that anyone may call.
+    pub fn open(mut self, routes: Router) -> Self {
+        self.mounts.open = self.mounts.open.merge(routes);
+        self
+    }
+
+    /// Changes the whole router, as by a layer. One that puts a [`Caller`] in each request's extensions tells callers apart.
+    pub fn router(mut self, adapt: impl FnOnce(Router) -> Router + Send + 'static) -> Self {
+        self.mounts.adapters.push(Box::new(adapt));
+        self
     }
 
     /// How long running turns have to finish when the server stops. The default is five seconds.
@@ -177,9 +182,9 @@ impl Server {
         self.listener.tell_peer = !self.http.trusted_proxies.is_empty();
         let url = format!("{}://{address}", if self.http.tls { "https" } else { "http" });
         let host = self.host.start().await?;
-        let router = (self.adapt)(routes::all(&host, self.http, self.mounts)?);
+        let routes = routes::all(&host, self.http, self.mounts)?;
         let (close, closed) = oneshot::channel();
-        let serving = tokio::spawn(listener::serve(listener, router, self.listener, closed));
+        let serving = tokio::spawn(listener::serve(listener, routes, self.listener, closed));
         Ok(Running { host, address, url, grace: self.grace, close, serving })
     }
 

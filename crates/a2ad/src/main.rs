@@ -8,6 +8,7 @@ mod console;
 mod cordis;
 mod import;
 mod limits;
+mod logs;
 mod options;
 mod schema;
 mod serve;

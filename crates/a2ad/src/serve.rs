@@ -182,7 +182,7 @@ async fn configure(server: Server, options: &Serve) -> Result<Server, BoxError> 
         http.keep_alive = options.keep_alive.or(http.keep_alive);
     });
     if options.console {
-        server = server.router(|router| router.merge(crate::console::routes()));
+        server = server.open(crate::console::routes());
     }
     if options.push != Push::Off {
         let mut policy = http::push::Policy::default();

@@ -1,6 +1,6 @@
 //! Logs, traces and metrics.
 
-use std::{collections::HashMap, io::IsTerminal, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use a2a_host::{BoxError, Server, types::Str};
 use axum::{Router, routing::get};
@@ -16,7 +16,7 @@ use opentelemetry_sdk::{
 };
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
-use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
+use tracing_subscriber::{filter::filter_fn, prelude::*};
 
 #[derive(Args, Default)]
 pub struct Telemetry {
@@ -52,21 +52,13 @@ impl Drop for Exporting {
 impl Telemetry {
     /// Must come before the runtime, in which the exporter's blocking client cannot be made.
     pub fn start(&self) -> Result<Exporting, BoxError> {
-        let levels = std::env::var("A2AD_LOG").ok().filter(|levels| !levels.is_empty()).unwrap_or("info".into());
-        // rmcp logs each request, with its arguments.
-        let filter =
-            EnvFilter::builder().parse(format!("rmcp=error,{levels}")).map_err(|error| format!("A2AD_LOG: {error}"))?;
-        let colour =
-            std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-        let logs = if self.logs_json() { logs.json().boxed() } else { logs.with_ansi(colour).boxed() };
-
+        let logs = crate::logs::layer(self.logs_json())?;
         let provider = self.otlp.as_deref().map(provider).transpose()?;
         let ours = || filter_fn(|about| about.is_span() && about.target().starts_with("a2a_host"));
         let traces = provider
             .as_ref()
             .map(|it| tracing_opentelemetry::layer().with_tracer(it.tracer("a2ad")).with_filter(ours()));
-        tracing_subscriber::registry().with(logs.with_filter(filter)).with(traces).init();
+        tracing_subscriber::registry().with(logs).with(traces).init();
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         Ok(Exporting(provider))
     }

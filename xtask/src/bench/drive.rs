@@ -50,6 +50,10 @@ pub async fn run(stage: &Stage, load: Load, replayed: Bytes) -> Result<Sample> {
         };
         first.post(&format!("/prime/{how}"), replayed).await?.collect().await?;
     }
+    if matches!(stage.contender, Contender::Sdk | Contender::SdkOnRedis) && !matches!(load, Load::List(_)) {
+        // Node compiles its hot code, and grows its heap, over its first few thousand requests.
+        fill(stage, 4000, &Tally::default()).await?;
+    }
     match load {
         Load::Send(content, bytes) => sends(stage, &part(content, bytes), "").await,
         Load::WithToken | Load::WithJwt => sends(stage, &part(Content::Plain, 100), "").await,
@@ -96,21 +100,23 @@ pub async fn run(stage: &Stage, load: Load, replayed: Bytes) -> Result<Sample> {
             })
             .await
         }
-        Load::Get(turns) => {
+        Load::Get(turns, later) => {
             let mut task = String::new();
             for turn in (0..turns).rev().filter(|_| !floor) {
                 task = task_id(
                     &first.send("SendMessage", &if turn == 0 { text(100) } else { "ask".into() }, &task).await?,
                 )?;
             }
+            fill(stage, later, &Tally::default()).await?;
             reads(stage, "GetTask", &format!(r#"{{"id":"{task}"}}"#), 1).await
         }
         Load::List(stored) => {
             fill(stage, if floor { 0 } else { stored }, &Tally::default()).await?;
             reads(stage, "ListTasks", r#"{"pageSize":50,"historyLength":0}"#, 50).await
         }
-        Load::Stream(chunks) => {
-            let (text, last) = (format!("stream {chunks}"), format!("{:016}", chunks - 1));
+        Load::Stream(chunks) | Load::Burst(chunks) => {
+            let word = if matches!(load, Load::Burst(_)) { "burst" } else { "stream" };
+            let (text, last) = (format!("{word} {chunks}"), format!("{:016}", chunks - 1));
             steady(stage, stage.connect(2).await?, usize::MAX, async |it| {
                 let reply = it.send("SendStreamingMessage", &text, "").await?;
                 expect(&reply, CHUNK, chunks).and(expect(&reply, &last, 1)).and(expect(&reply, COMPLETED, 1))?;

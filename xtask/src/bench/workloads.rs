@@ -29,12 +29,14 @@ pub enum Load {
     Client(&'static str, Version, usize),
     /// Streams of 1,000 chunks to the project's client. The unit is a chunk.
     ClientStream(&'static str, Version),
-    /// Reads of a task that has had this many turns.
-    Get(usize),
+    /// Reads of a task that has had this many turns, and is followed by this many others.
+    Get(usize, usize),
     /// Pages of 50, out of this many tasks.
     List(usize),
     /// Streams of this many chunks. The unit is a chunk.
     Stream(usize),
+    /// The same from an ACP agent that writes them all at once.
+    Burst(usize),
     /// This many subscribers to a task that writes a chunk at this interval, in milliseconds. The unit is a delivery.
     Subscribers(usize, u64),
     /// Tasks of this many turns. The unit is a turn.
@@ -91,7 +93,7 @@ pub const WORKLOADS: &[Workload] = &[
     beside("Send, 1 MiB", Send(Plain, MIB), ALL, OfBest(0.5)),
     beside("Send, 1 MiB with escapes", Send(Escaped, MIB), ALL, OfBest(0.5)),
     beside("Send, 100 kB of data", Send(Data, 100_000), ALL, OfBest(0.5)),
-    beside("Get", Get(1), ALL, OfFloor(1.25)),
+    beside("Get", Get(1, 0), ALL, OfFloor(1.25)),
     beside("List, 1,000 stored", List(1000), ALL, OfBest(0.5)),
     beside("List, 100,000 stored", List(100_000), RUST, OfBest(0.5)),
     beside("Chunk, streams of 1,000", Stream(1000), ALL, OfBest(0.2)),
@@ -109,8 +111,9 @@ pub const WORKLOADS: &[Workload] = &[
     alone("Send with a JWT", MEMORY, WithJwt),
     alone("Send with a webhook", MEMORY, WithPush),
     alone("Send as MCP's tool", MEMORY, Mcp),
-    alone("Get, 600 messages", MEMORY, Get(300)),
-    alone("List, 1,000,000 stored", MEMORY, List(1_000_000)),
+    alone("Get, 600 messages", MEMORY, Get(300, 0)),
+    alone("Get, an old task", MEMORY, Get(1, 1000)),
+    alone("List, 500,000 stored", MEMORY, List(500_000)),
     alone("Chunk, streams of 200,000", MEMORY, Stream(200_000)),
     alone("Delivery, 1,000 subscribers", MEMORY, Subscribers(1000, 30)),
     alone("Turn, tasks of 3,000", MEMORY, Turns(3000)),
@@ -132,19 +135,22 @@ pub const WORKLOADS: &[Workload] = &[
     alone("Client, gRPC 1.0: chunk", MEMORY, ClientStream("GRPC", V1)),
     alone("Client, JSON-RPC 0.3: chunk", MEMORY, ClientStream("JSONRPC", V0_3)),
     alone("redb: send, 1 MiB", REDB, Send(Plain, MIB)),
-    alone("redb: get", REDB, Get(1)),
+    alone("redb: get", REDB, Get(1, 0)),
     alone("redb: list, 10,000 stored", REDB, List(10_000)),
     alone("redb: chunk, streams of 20,000", REDB, Stream(20_000)),
     alone("redb: turn, tasks of 300", REDB, Turns(300)),
+    alone("redb: turn, tasks of 3,000", REDB, Turns(3000)),
     alone("Redis: send, 1 MiB", REDIS, Send(Plain, MIB)),
-    alone("Redis: get", REDIS, Get(1)),
+    alone("Redis: get", REDIS, Get(1, 0)),
     alone("Redis: list, 10,000 stored", REDIS, List(10_000)),
     alone("Redis: chunk, streams of 20,000", REDIS, Stream(20_000)),
     alone("Redis: turn, tasks of 300", REDIS, Turns(300)),
+    alone("Redis: turn, tasks of 3,000", REDIS, Turns(3000)),
     alone("Folder: send, 100 B", FOLDER, Send(Plain, 100)),
-    alone("Folder: get", FOLDER, Get(1)),
+    alone("Folder: get", FOLDER, Get(1, 0)),
     alone("S3's emulator: send, 100 B", S3, Send(Plain, 100)),
     alone("ACP: chunk, streams of 20,000", AGENT, Stream(20_000)),
+    alone("ACP: chunk, bursts of 20,000", AGENT, Burst(20_000)),
     alone("Command: send, 100 B", CAT, Send(Plain, 100)),
     alone("Command: send, 1 MiB", CAT, Send(Plain, MIB)),
 ];

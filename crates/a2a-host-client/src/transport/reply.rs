@@ -23,62 +23,69 @@ fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     a2a_host_types::json::parse(text).map_err(Error::invalid)
 }
 
+#[derive(Deserialize)]
+struct Envelope<T> {
+    result: Option<T>,
+    error: Option<IgnoredAny>,
+}
+
 impl Dialect {
     /// The result in a body or an event.
     fn open(self, text: &str) -> Result<&str, Error> {
-        #[derive(Deserialize)]
-        struct Envelope<'a> {
-            #[serde(borrow)]
-            result: Option<&'a RawValue>,
-            error: Option<IgnoredAny>,
-        }
         if !self.enveloped {
             return Ok(text);
         }
-        match parse::<Envelope>(text)? {
+        match parse::<Envelope<&RawValue>>(text)? {
             Envelope { error: Some(_), .. } => Err(error(text, None)),
             Envelope { result, .. } => Ok(result.map_or("null", RawValue::get)),
         }
     }
 
-    /// Reads a result as the type that this dialect gives it.
+    /// Reads that result: in one pass, unless something is wrong with it.
+    fn result<'a, T: Deserialize<'a>>(self, text: &'a str) -> Result<T, Error> {
+        match self.enveloped.then(|| serde_json::from_str(text)) {
+            Some(Ok(Envelope { result: Some(result), error: None })) => Ok(result),
+            _ => parse(self.open(text)?),
+        }
+    }
+
+    /// Reads it as the type that this dialect gives it.
     fn read<'a, New: Deserialize<'a>, Old, Proto>(self, text: &'a str) -> Result<New, Error>
     where
         Old: Deserialize<'a> + Into<New>,
         Proto: Deserialize<'a> + Into<New>,
     {
         match self.version {
-            Version::V1 => parse(text),
-            Version::V0_3 if self.enveloped => parse::<Old>(text).map(Into::into),
-            Version::V0_3 => parse::<Proto>(text).map(Into::into),
+            Version::V1 => self.result(text),
+            Version::V0_3 if self.enveloped => self.result::<Old>(text).map(Into::into),
+            Version::V0_3 => self.result::<Proto>(text).map(Into::into),
         }
     }
 
     pub(super) fn event(self, text: &str) -> Result<v1::StreamResponse, Error> {
-        let read = self.read::<_, v0_3::Event, proto::StreamResponse>(self.open(text)?);
+        let read = self.read::<_, v0_3::Event, proto::StreamResponse>(text);
         // REST has no envelope, so an error is known by not being an event.
         read.map_err(|unread| if text.contains(r#""error""#) && !self.enveloped { error(text, None) } else { unread })
     }
 
     pub(super) fn response(self, method: Method, body: &str) -> Result<Response, Error> {
-        let result = || self.open(body);
         Ok(match method {
             Method::SendMessage | Method::SendStreamingMessage | Method::SubscribeToTask => {
                 Response::Sent(self.event(body)?.try_into().map_err(Error::invalid)?)
             }
-            Method::GetTask | Method::CancelTask => match self.read::<v1::Task, v0_3::Task, proto::Task>(result()?)? {
+            Method::GetTask | Method::CancelTask => match self.read::<v1::Task, v0_3::Task, proto::Task>(body)? {
                 task if task.id.is_empty() => return Err(Error::invalid("the task has no id")),
                 task => Response::Task(Arc::new(task)),
             },
-            Method::ListTasks => Response::Tasks(parse(result()?)?),
+            Method::ListTasks => Response::Tasks(self.result(body)?),
             Method::CreateTaskPushNotificationConfig | Method::GetTaskPushNotificationConfig => Response::Webhook(
-                self.read::<_, v0_3::TaskPushNotificationConfig, proto::TaskPushNotificationConfig>(result()?)?,
+                self.read::<_, v0_3::TaskPushNotificationConfig, proto::TaskPushNotificationConfig>(body)?,
             ),
             Method::ListTaskPushNotificationConfigs => {
-                Response::Webhooks(self.read::<_, Webhooks, proto::ListTaskPushNotificationConfigResponse>(result()?)?)
+                Response::Webhooks(self.read::<_, Webhooks, proto::ListTaskPushNotificationConfigResponse>(body)?)
             }
-            Method::DeleteTaskPushNotificationConfig => result().map(|_| Response::Deleted {})?,
-            Method::GetExtendedAgentCard => Response::Card(Box::new(read_card(result()?)?)),
+            Method::DeleteTaskPushNotificationConfig => self.open(body).map(|_| Response::Deleted {})?,
+            Method::GetExtendedAgentCard => Response::Card(Box::new(read_card(self.open(body)?)?)),
         })
     }
 }

@@ -13,7 +13,6 @@ use super::{Host, Shared, contended};
 use crate::{
     Call, Subscription,
     replica::{self, Detour},
-    telemetry,
 };
 
 /// The result of any operation.
@@ -44,7 +43,7 @@ impl Host {
         let traced =
             self.0.tracer.map(|_| Call { traceparent: self.0.trace(&span, call.traceparent.as_ref()), ..call.clone() });
         let reply = self.0.route(traced.as_ref().unwrap_or(call), request).instrument(span).await;
-        telemetry::count_request(method, start, reply.as_ref().err());
+        self.0.meters.count_request(method, start, reply.as_ref().err());
         reply
     }
 
@@ -72,7 +71,7 @@ impl Shared {
         let share = request.method().is_streaming().then(|| self.stream_quota.take(&call.caller)).transpose()?;
         let refusal = |detour| if let Detour::Refused(error) = detour { error } else { contended() };
         let mut reply = match self.peers {
-            Some(_) => replica::route(self, call, request).await?,
+            Some(_) => Box::pin(replica::route(self, call, request)).await?,
             None => self.here(call, request).await.map_err(refusal)?,
         };
         if let Reply::Stream(events) = &mut reply {

@@ -20,13 +20,14 @@ use a2a_host_types::{
 use futures_util::future::OptionFuture;
 
 pub use self::dispatch::Reply;
-pub(crate) use self::shared::{Shared, Slot, stopping};
+pub(crate) use self::shared::{Shared, stopping};
 use crate::{
     Agent, Caller, Limits, Profile, Tracer,
     agent::DynAgent,
     gate::Gate,
     push::Notifier,
     replica::{Detour, Peers},
+    resting::Resting,
     store::{MemoryStore, TaskStore},
 };
 
@@ -34,7 +35,7 @@ use crate::{
 ///
 /// Every operation may be dropped at any point: a turn belongs to the host, not to the request that started it.
 #[derive(Clone)]
-pub struct Host(Arc<Shared>);
+pub struct Host(Arc<Shared>, #[expect(dead_code, reason = "it is held for as long as the host is")] Arc<Resting>);
 
 /// The settings of a [`Host`].
 pub struct HostBuilder {
@@ -86,11 +87,12 @@ impl HostBuilder {
     /// Fails the tasks that an earlier process left running, and starts the host.
     pub async fn start(self) -> Result<Host, Error> {
         let peers = OptionFuture::from(self.store.replicas().map(Peers::join)).await.transpose()?;
-        let host = Arc::new(Shared::new(self, peers));
+        let resting = Arc::default();
+        let host = Arc::new(Shared::new(self, peers, Arc::downgrade(&resting)));
         host.start_replica();
         upkeep::recover(&host).await?;
         upkeep::start(&host);
-        Ok(Host(host))
+        Ok(Host(host, resting))
     }
 }
 

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use super::{ExtendCard, HostBuilder};
 use crate::{
     Limits, Profile, Tracer, agent::DynAgent, call::Key, driver::Admission, lanes::Lanes, lifecycle::Record,
-    live::Live, push::Notifier, quota::Quota, replica::Peers, store::TaskStore,
+    live::Live, push::Notifier, quota::Quota, replica::Peers, resting::Resting, store::TaskStore, telemetry::Meters,
 };
 
 pub(crate) struct Shared {
@@ -30,8 +30,10 @@ pub(crate) struct Shared {
     pub notifier: Option<Box<dyn Notifier>>,
     pub extend_card: Option<ExtendCard>,
     pub tracer: Option<Tracer>,
+    pub meters: Meters,
     pub turn_quota: Arc<Quota>,
     pub stream_quota: Arc<Quota>,
+    pub resting: Weak<Resting>,
     pub lanes: Arc<Lanes>,
     /// Stands in for a record that is not loaded.
     pub blank: Record,
@@ -40,7 +42,8 @@ pub(crate) struct Shared {
     pub couriers: AtomicUsize,
     /// The tasks in use. An entry goes when its task's last user does.
     lives: Mutex<HashMap<Key, Weak<Live>>>,
-    turns: AtomicUsize,
+    /// Sends that another replica is carrying out.
+    forwarded: AtomicUsize,
     stopping: AtomicBool,
     closed: AtomicBool,
     /// Some task may be marked as busy with nobody working on it.
@@ -49,14 +52,16 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(super) fn new(builder: HostBuilder, peers: Option<Peers>) -> Self {
+    pub(super) fn new(builder: HostBuilder, peers: Option<Peers>, resting: Weak<Resting>) -> Self {
         Self {
             agent: builder.agent,
             profile: builder.profile,
             retention: builder.retention.or(builder.store.default_retention()),
             store: builder.store,
             peers,
+            resting,
             tracer: builder.tracer,
+            meters: Meters::default(),
             turn_quota: Quota::new("turns", builder.limits.turns, builder.limits.turns_per_caller),
             stream_quota: Quota::new("streams", builder.limits.streams, builder.limits.streams_per_caller),
             limits: builder.limits,
@@ -67,7 +72,7 @@ impl Shared {
             answer_name: "answer".into(),
             couriers: AtomicUsize::new(0),
             lives: Mutex::default(),
-            turns: AtomicUsize::new(0),
+            forwarded: AtomicUsize::new(0),
             stopping: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             sweep: AtomicBool::new(false),
@@ -114,18 +119,18 @@ impl Shared {
     }
 
     /// Makes room for a new turn, or says why there is none.
-    pub(super) fn admit(self: &Arc<Self>, context: Key) -> Result<Admission, Error> {
-        let _slot = self.slot();
+    pub(super) fn admit(&self, context: Key) -> Result<Admission, Error> {
+        // Counted first, so that a stop either sees the turn or refuses it.
+        let _share = self.turn_quota.take(&context.0)?;
         if self.is_stopping() {
             return Err(stopping());
         }
-        let _share = self.turn_quota.take(&context.0)?;
         let place = self.profile.per_context.then(|| self.lanes.join(context, self.limits.context_queue));
-        Ok(Admission { _slot, _share, place: place.transpose()? })
+        Ok(Admission { _share, place: place.transpose()? })
     }
 
     pub(crate) fn slot(self: &Arc<Self>) -> Slot {
-        self.turns.fetch_add(1, SeqCst);
+        self.forwarded.fetch_add(1, SeqCst);
         Slot(self.clone())
     }
 
@@ -138,7 +143,7 @@ impl Shared {
     }
 
     pub(super) fn turns(&self) -> usize {
-        self.turns.load(SeqCst)
+        self.turn_quota.used() + self.forwarded.load(SeqCst)
     }
 
     pub(super) fn begin_stopping(&self) {
@@ -172,6 +177,6 @@ pub(crate) struct Slot(Arc<Shared>);
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.0.turns.fetch_sub(1, SeqCst);
+        self.0.forwarded.fetch_sub(1, SeqCst);
     }
 }

@@ -92,5 +92,5 @@ fn is_of_mode(part: &Part, mode: &str) -> bool {
         // Older cards name a family alone, such as `text`.
         essence.eq_ignore_ascii_case(mode) || family.eq_ignore_ascii_case(mode.strip_suffix("/*").unwrap_or(mode))
     };
-    mode == "*/*" || matches(kind_of(part).1) || matches(&part.media_type)
+    mode == "*/*" || mode == kind_of(part).1 || matches(kind_of(part).1) || matches(&part.media_type)
 }

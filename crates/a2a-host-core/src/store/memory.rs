@@ -1,11 +1,14 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, VecDeque, hash_map::Entry},
+};
 
 use a2a_host_types::{Json, Str, Timestamp, v1::TaskState};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{Busy, Chunk, Page, Position, Query, Record, StoreError, TaskStore, async_trait};
-use crate::Caller;
+use super::{Busy, Chunk, Page, Position, Query, Record, StoreError, TaskStore, async_trait, packed::Packed};
+use crate::{Caller, call::Key};
 
 /// Keeps tasks until the process ends. When it is full it drops the longest-idle tasks, never a running one.
 pub struct MemoryStore {
@@ -18,14 +21,41 @@ struct Inner {
     shelves: HashMap<Caller, Shelf>,
     /// The tasks that are not busy, oldest first.
     idle: BTreeSet<(Position, Caller)>,
+    /// The tasks that have ended lately, and will be packed.
+    recent: VecDeque<Key>,
     bytes: usize,
+}
+
+/// More than a page, since the latest tasks are those that are polled and listed.
+const RECENT: usize = 128;
+
+enum Kept {
+    Whole(Box<Record>),
+    Packed(Packed),
+}
+
+impl Kept {
+    fn record(&self, id: &Str) -> Cow<'_, Record> {
+        match self {
+            Self::Whole(record) => Cow::Borrowed(record),
+            Self::Packed(packed) => Cow::Owned(packed.record(id)),
+        }
+    }
+
+    fn whole(&mut self, id: &Str) -> &mut Record {
+        if let Self::Packed(packed) = self {
+            *self = Self::Whole(Box::new(packed.record(id)));
+        }
+        let Self::Whole(record) = self else { unreachable!("it was just unpacked") };
+        record
+    }
 }
 
 /// One caller's tasks.
 #[derive(Default)]
 struct Shelf {
-    tasks: HashMap<Str, Record>,
-    by_state: BTreeMap<TaskState, BTreeSet<Position>>,
+    tasks: HashMap<Str, Kept>,
+    by_state: Box<[BTreeSet<Position>; TaskState::ALL.len()]>,
     contexts: HashMap<Str, Context>,
 }
 
@@ -66,9 +96,10 @@ impl Inner {
         self.idle.first().filter(|(position, _)| position.changed < before)?;
         let (position, caller) = self.idle.pop_first()?;
         let shelf = self.shelves.get_mut(&caller)?;
-        let record = shelf.tasks.remove(&position.id)?;
+        let kept = shelf.tasks.remove(&position.id)?;
+        let record = kept.record(&position.id);
         self.bytes -= record.size;
-        shelf.by_state.get_mut(&record.listed_state())?.remove(&position);
+        shelf.by_state[record.listed_state() as usize].remove(&position);
         let context = shelf.contexts.get_mut(&record.task.context_id)?;
         context.tasks.remove(context.find(&position));
         if context.tasks.is_empty() {
@@ -86,8 +117,26 @@ impl Inner {
         self.bytes + more <= capacity
     }
 
-    fn task(&mut self, caller: &Caller, id: &str) -> Option<&mut Record> {
+    fn task(&self, caller: &Caller, id: &str) -> Option<Cow<'_, Record>> {
+        let (id, kept) = self.shelves.get(caller)?.tasks.get_key_value(id)?;
+        Some(kept.record(id))
+    }
+
+    fn kept(&mut self, caller: &Caller, id: &str) -> Option<&mut Kept> {
         self.shelves.get_mut(caller)?.tasks.get_mut(id)
+    }
+
+    /// Notes that a task has ended, and packs the one that this makes old.
+    fn ended(&mut self, task: Key) {
+        self.recent.push_back(task);
+        if self.recent.len() > RECENT
+            && let Some((caller, id)) = self.recent.pop_front()
+            && let Some(kept) = self.kept(&caller, &id)
+            && let Kept::Whole(record) = kept
+            && Packed::suits(record)
+        {
+            *kept = Kept::Packed(Packed::new(record));
+        }
     }
 
     fn context(&mut self, caller: &Caller, id: &str) -> Option<&mut Context> {
@@ -108,22 +157,32 @@ impl TaskStore for MemoryStore {
         }
         let shelf = inner.shelves.entry(caller.clone()).or_default();
         let context = shelf.contexts.entry(record.task.context_id.clone()).or_default();
-        if let Some(old) = shelf.tasks.insert(record.task.id.clone(), record.clone()) {
+        let old = match shelf.tasks.entry(record.task.id.clone()) {
+            Entry::Occupied(kept) => Some(std::mem::replace(kept.into_mut().whole(&record.task.id), record.clone())),
+            Entry::Vacant(place) => {
+                place.insert(Kept::Whole(Box::new(record.clone())));
+                None
+            }
+        };
+        if let Some(old) = old {
             let position = Position::from(&old);
             inner.bytes -= old.size;
             context.tasks.remove(context.find(&position));
-            shelf.by_state.entry(old.listed_state()).or_default().remove(&position);
+            shelf.by_state[old.listed_state() as usize].remove(&position);
             if !old.is_busy() {
                 inner.idle.remove(&(position, caller.clone()));
             }
         }
         let position = Position::from(record);
         context.insert(position.clone(), record.listed_state());
-        shelf.by_state.entry(record.listed_state()).or_default().insert(position.clone());
+        shelf.by_state[record.listed_state() as usize].insert(position.clone());
         inner.bytes += record.size;
         inner.make_room(0, self.capacity);
         if !record.is_busy() {
             inner.idle.insert((position, caller.clone()));
+        }
+        if Packed::suits(record) {
+            inner.ended((caller.clone(), record.task.id.clone()));
         }
         Ok(())
     }
@@ -137,7 +196,8 @@ impl TaskStore for MemoryStore {
         seq: u64,
     ) -> Result<(), StoreError> {
         let mut inner = self.inner.lock();
-        let record = inner.task(caller, id).filter(|record| record.seq == expected).ok_or_else(StoreError::stale)?;
+        let record = inner.kept(caller, id).map(|kept| kept.whole(&id.into()));
+        let record = record.filter(|record| record.seq == expected).ok_or_else(StoreError::stale)?;
         let before = record.size;
         chunks.iter().for_each(|chunk| record.put(chunk));
         record.seq = seq;
@@ -148,7 +208,7 @@ impl TaskStore for MemoryStore {
     }
 
     async fn load(&self, caller: &Caller, id: &str) -> Result<Option<Record>, StoreError> {
-        Ok(self.inner.lock().task(caller, id).cloned())
+        Ok(self.inner.lock().task(caller, id).map(Cow::into_owned))
     }
 
     async fn list(&self, caller: &Caller, query: &Query) -> Result<Page, StoreError> {
@@ -164,19 +224,26 @@ impl TaskStore for MemoryStore {
             total = matching(start..context.tasks.len()).count();
             found.extend(matching(start..context.find(&range.end)).rev().take(query.limit + 1));
         } else {
-            for index in query.states().iter().filter_map(|state| shelf.by_state.get(state)) {
+            for index in query.states().iter().map(|&state| &shelf.by_state[state as usize]) {
                 total += if query.since.is_some() { index.range(&range.start..).count() } else { index.len() };
                 found.extend(index.range(&range.start..&range.end).rev().take(query.limit + 1));
             }
         }
         let next = query.cut(&mut found);
-        Ok(Page { records: found.iter().map(|at| shelf.tasks[&at.id].clone()).collect(), next, total })
+        Ok(Page {
+            records: found.iter().map(|at| shelf.tasks[&at.id].record(&at.id).into_owned()).collect(),
+            next,
+            total,
+        })
     }
 
     async fn busy(&self) -> Result<Vec<Busy>, StoreError> {
         let inner = self.inner.lock();
         let all = inner.shelves.iter().flat_map(|(caller, shelf)| shelf.tasks.values().map(move |task| (caller, task)));
-        let busy = all.filter(|(_, record)| record.is_busy());
+        let busy = all.filter_map(|(caller, kept)| match kept {
+            Kept::Whole(record) if record.is_busy() => Some((caller, record)),
+            _ => None,
+        });
         Ok(busy
             .map(|(caller, it)| Busy { caller: caller.clone(), id: it.task.id.clone(), home: it.home.clone() })
             .collect())

@@ -1,6 +1,7 @@
 //! Where tasks are kept.
 
 mod memory;
+mod packed;
 #[cfg(feature = "store-suite")]
 pub mod suite;
 

@@ -1,4 +1,5 @@
 use std::{
+    collections::HashMap,
     sync::{Arc, RwLock},
     time::{Duration, Instant},
 };
@@ -16,10 +17,11 @@ use jsonwebtoken::{
 use serde_json::Value;
 use url::{Host, Url};
 
-use super::{Authenticator, async_trait, bearer};
+use super::{Authenticator, async_trait, bearer, tokens::Fingerprint};
 
 /// However many tokens name an unknown key, the issuer is asked no more often than this.
 const ASK_AT_MOST_EVERY: Duration = Duration::from_secs(2);
+const MOST_VERIFIED: usize = 10_000;
 const LARGEST_DOCUMENT: usize = 1 << 20;
 
 /// Which tokens a [`Jwt`] accepts.
@@ -54,6 +56,15 @@ impl JwtOptions {
 pub struct Jwt {
     options: JwtOptions,
     source: Arc<Source>,
+    /// A client sends one token many times, and its signature costs more than the rest of a request.
+    verified: RwLock<HashMap<Fingerprint, Verified>>,
+}
+
+struct Verified {
+    caller: Caller,
+    /// When the token expires, or the keys that it was checked against are due to be fetched again.
+    until: Instant,
+    keys_fetched: Instant,
 }
 
 struct Source {
@@ -98,7 +109,7 @@ impl Jwt {
             return Err("the issuer lists no public key for signatures".into());
         }
         let (keys, asked) = (RwLock::new((keys, Instant::now())), Arc::new(Instant::now().into()));
-        Ok(Self { options, source: Arc::new(Source { http, url, keys, asked }) })
+        Ok(Self { options, source: Arc::new(Source { http, url, keys, asked }), verified: RwLock::default() })
     }
 
     async fn keys_for(&self, header: &Header) -> Arc<[Key]> {
@@ -129,8 +140,30 @@ impl Jwt {
         held().0
     }
 
+    fn keys_fetched(&self) -> Instant {
+        self.source.keys.read().expect("no holder panics").1
+    }
+
+    fn recall(&self, token: &str) -> Option<Caller> {
+        let verified = self.verified.read().expect("no holder panics");
+        let found = verified.get(&Fingerprint::of(token))?;
+        (Instant::now() < found.until && found.keys_fetched == self.keys_fetched()).then(|| found.caller.clone())
+    }
+
+    fn remember(&self, token: &str, caller: &Caller, expires: u64, keys_fetched: Instant) {
+        // A second less, since the clock of tokens counts whole ones.
+        let valid = Duration::from_secs(expires.saturating_sub(jsonwebtoken::get_current_timestamp() + 1));
+        let left = valid.min(self.options.keys_max_age.saturating_sub(keys_fetched.elapsed()));
+        let Some(until) = Instant::now().checked_add(left) else { return };
+        let mut verified = self.verified.write().expect("no holder panics");
+        if verified.len() >= MOST_VERIFIED {
+            verified.clear();
+        }
+        verified.insert(Fingerprint::of(token), Verified { caller: caller.clone(), until, keys_fetched });
+    }
+
     async fn verify(&self, token: &str, header: &Header) -> Result<Caller, String> {
-        let mut rules = Validation::new(header.alg);
+        let (mut rules, keys_fetched) = (Validation::new(header.alg), self.keys_fetched());
         rules.set_issuer(&[&self.options.issuer]);
         rules.set_audience(&[&self.options.audience]);
         rules.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
@@ -144,7 +177,9 @@ impl Jwt {
         let claim =
             |name: &str| claims[name].as_str().filter(|text| !text.is_empty()).ok_or(format!("it has no {name}"));
         let tenant = self.options.tenant_claim.as_deref().map(claim).transpose()?.unwrap_or_default();
-        Ok(Caller { tenant: tenant.into(), name: format!("jwt:{}", claim("sub")?).into() })
+        let caller = Caller { tenant: tenant.into(), name: format!("jwt:{}", claim("sub")?).into() };
+        self.remember(token, &caller, claims["exp"].as_u64().unwrap_or(0), keys_fetched);
+        Ok(caller)
     }
 }
 
@@ -152,6 +187,9 @@ impl Jwt {
 impl Authenticator for Jwt {
     async fn authenticate(&self, request: &Parts) -> Result<Option<Caller>, Error> {
         let Some(token) = bearer(&request.headers) else { return Ok(None) };
+        if let Some(caller) = self.recall(token) {
+            return Ok(Some(caller));
+        }
         let Ok(header) = jsonwebtoken::decode_header(token) else { return Ok(None) };
         let refuse = |why| Error::new(ErrorKind::Unauthenticated, format!("The token is not valid: {why}"));
         self.verify(token, &header).await.map(Some).map_err(refuse)

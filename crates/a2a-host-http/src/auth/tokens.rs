@@ -22,10 +22,10 @@ const API_KEY: &str = "X-API-Key";
 pub struct Tokens(HashMap<Fingerprint, Caller>);
 
 /// Only hashes are compared, so the time that a lookup takes says nothing of a token.
-struct Fingerprint([u8; 32]);
+pub(super) struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
-    fn of(token: &str) -> Self {
+    pub(super) fn of(token: &str) -> Self {
         Self(Sha256::digest(token).into())
     }
 }

@@ -1,12 +1,12 @@
 //! The operations in 0.3's JSON-RPC.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{
     AgentCard, Event, MessageSendParams, Task, TaskIdParams, TaskPushNotificationConfig,
     TaskPushNotificationConfigParams, TaskQueryParams, each,
 };
-use crate::{Error, ErrorKind, Json, Method, Request, Response, json::parse, v1};
+use crate::{Error, ErrorKind, Json, Method, Params, Request, Response, Version, json, v1};
 
 /// The error for `ListTasks`, which 0.3 lacks.
 pub fn no_list() -> Error {
@@ -15,24 +15,33 @@ pub fn no_list() -> Error {
 
 /// Reads an operation's `params`.
 pub fn parse_params(method: Method, params: &str) -> Result<Request, Error> {
-    let webhook = || parse::<TaskPushNotificationConfigParams>(params).map(Into::into);
-    Ok(match method {
-        Method::SendMessage => Request::SendMessage(parse::<MessageSendParams>(params)?.into()),
-        Method::SendStreamingMessage => Request::SendStreamingMessage(parse::<MessageSendParams>(params)?.into()),
-        Method::GetTask => Request::GetTask(parse::<TaskQueryParams>(params)?.into()),
-        Method::ListTasks => return Err(no_list()),
-        Method::CancelTask => Request::CancelTask(parse::<TaskIdParams>(params)?.into()),
-        Method::SubscribeToTask => Request::SubscribeToTask(parse::<TaskIdParams>(params)?.into()),
+    if method == Method::ListTasks { Err(no_list()) } else { json::parse_with(Params(method, Version::V0_3), params) }
+}
+
+pub(crate) fn read_params<'de, D: Deserializer<'de>>(method: Method, params: D) -> Result<Request, D::Error> {
+    fn read<'de, Old: Deserialize<'de> + Into<New>, New, D: Deserializer<'de>>(params: D) -> Result<New, D::Error> {
+        Old::deserialize(params).map(Into::into)
+    }
+    let (send, webhook) = (read::<MessageSendParams, _, D>, read::<TaskPushNotificationConfigParams, _, D>);
+    match method {
+        Method::SendMessage => send(params).map(Request::SendMessage),
+        Method::SendStreamingMessage => send(params).map(Request::SendStreamingMessage),
+        Method::GetTask => read::<TaskQueryParams, _, D>(params).map(Request::GetTask),
+        Method::ListTasks => Err(de::Error::custom(no_list())),
+        Method::CancelTask => read::<TaskIdParams, _, D>(params).map(Request::CancelTask),
+        Method::SubscribeToTask => read::<TaskIdParams, _, D>(params).map(Request::SubscribeToTask),
         Method::CreateTaskPushNotificationConfig => {
-            Request::CreateTaskPushNotificationConfig(parse::<TaskPushNotificationConfig>(params)?.into())
+            read::<TaskPushNotificationConfig, _, D>(params).map(Request::CreateTaskPushNotificationConfig)
         }
-        Method::GetTaskPushNotificationConfig => Request::GetTaskPushNotificationConfig(webhook()?),
+        Method::GetTaskPushNotificationConfig => webhook(params).map(Request::GetTaskPushNotificationConfig),
         Method::ListTaskPushNotificationConfigs => {
-            Request::ListTaskPushNotificationConfigs(parse::<TaskIdParams>(params)?.into())
+            read::<TaskIdParams, _, D>(params).map(Request::ListTaskPushNotificationConfigs)
         }
-        Method::DeleteTaskPushNotificationConfig => Request::DeleteTaskPushNotificationConfig(webhook()?),
-        Method::GetExtendedAgentCard => Request::GetExtendedAgentCard(Default::default()),
-    })
+        Method::DeleteTaskPushNotificationConfig => webhook(params).map(Request::DeleteTaskPushNotificationConfig),
+        Method::GetExtendedAgentCard => {
+            de::IgnoredAny::deserialize(params).map(|_| Request::GetExtendedAgentCard(Default::default()))
+        }
+    }
 }
 
 /// Writes an operation's `params`.

@@ -44,6 +44,7 @@ pub mod proto;
 mod request;
 mod task;
 
+pub(crate) use self::json_rpc::read_params;
 pub use self::{card::*, json_rpc::*, request::*, task::*};
 
 fn each<A, B: From<A>>(items: Vec<A>) -> Vec<B> {

@@ -4,7 +4,10 @@ use bytes::Bytes;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer, de, ser::SerializeStruct};
 
-use crate::{Blob, Json, Metadata, Str, Text, new_id, wire::Field};
+use crate::{
+    Blob, Json, Metadata, Str, Text, new_id,
+    wire::{Field, Name},
+};
 
 enumeration! {
     /// Who wrote a message.
@@ -196,7 +199,7 @@ impl Serialize for Part {
 }
 
 read_object!(Part, |map| {
-    const FIELDS: &[&str] = &["text", "raw", "url", "data", "metadata", "filename", "media_type"];
+    const FIELDS: &[Name] = names!(text raw url data metadata filename media_type);
     const ONE_OF: &str = "a part needs exactly one of text, raw, url and data";
     let (mut content, mut null, mut metadata, mut filename, mut media_type) = (None, None, None, None, None);
     while let Some(field) = map.next_key_seed(Field(FIELDS))? {

@@ -1,6 +1,6 @@
 //! Follows a task until it settles, on any server.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{io::IsTerminal, pin::pin, sync::Arc, time::Duration};
 
 use a2a_host::{
     BoxError,
@@ -43,6 +43,10 @@ pub async fn turn(client: &Client, message: Message, show: &mut Show, stream: bo
     tokio::select! {
         done = &mut work => return done,
         _ = interrupts.recv() => {}
+    }
+    if std::io::stderr().is_terminal() {
+        // The terminal has echoed `^C`.
+        eprintln!();
     }
     // The turn may end by itself meanwhile, which is no error.
     let cancel = async { client.cancel(id.wait().await.clone()).await };

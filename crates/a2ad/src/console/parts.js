@@ -25,7 +25,7 @@ function file({ raw = '', filename, mediaType = '' }) {
   const save = make('a', { href: url, download: name, ariaLabel: `Save ${name}` }, 'Save')
   const element = make('div', { className: 'file' }, make('b', {}, name), make('small', {}, `${mediaType} ${size}`), save)
   const start = bytes.subarray(0, 200_000)
-  if (picture) element.append(make('img', { src: url, alt: name }))
+  if (picture) element.append(make('div', {}, make('img', { src: url, alt: name })))
   else if (!start.includes(0)) {
     const text = new TextDecoder().decode(start) + (start.length < bytes.length ? '\n…' : '')
     element.append(fold('View', make('pre', { tabIndex: 0 }, text)))
@@ -51,7 +51,9 @@ export class Parts {
         if (part.url !== undefined) this.element.append(make('p', {}, link(part.url, part.filename || part.url)))
         else this.element.append(part.raw === undefined ? json(part.data) : file(part))
       } else if (this.element.classList.contains('user')) {
-        this.element.append(make('p', {}, part.text))
+        const text = make('p', {}, part.text)
+        // An approval is never folded.
+        this.element.append(part.text.length > 2000 && this.element.className === 'user' ? fold(part.text.slice(0, 200), text) : text)
       } else {
         if (!this.#text) this.element.append((this.#text = new Markdown()).element)
         this.#text.append(part.text)

@@ -1,12 +1,19 @@
 //! JSON that passes through untouched, and the reading and writing of whole documents.
 
+mod read;
+mod write;
+
 use std::{collections::BTreeMap, fmt, ops::Deref, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, value::RawValue};
 
-use crate::{Error, ErrorKind};
+pub(crate) use self::read::parse_with;
+pub use self::{
+    read::{MAX_DEPTH, check, check_within, parse},
+    write::{to_vec, write},
+};
 
 /// Any JSON value, kept as its text so that every number comes back as it was sent.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -159,77 +166,4 @@ impl<'de> Deserialize<'de> for Metadata {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Json::deserialize(deserializer)?.try_into().map_err(|_| de::Error::custom("expected an object"))
     }
-}
-
-/// The deepest nesting of arrays and objects that [`check`] accepts.
-pub const MAX_DEPTH: usize = 100;
-
-/// Checks that a document from outside is UTF-8 and not nested too deeply.
-pub fn check(document: &[u8]) -> Result<&str, Error> {
-    check_within(document, MAX_DEPTH)
-}
-
-/// [`check`], with a lower limit of nesting.
-pub fn check_within(document: &[u8], levels: usize) -> Result<&str, Error> {
-    let text = std::str::from_utf8(document)
-        .map_err(|error| Error::new(ErrorKind::Parse, format!("The body is not UTF-8: {error}")))?;
-    // Few documents have enough brackets to be too deep, and counting them is far cheaper than following strings.
-    if memchr::memchr2_iter(b'[', b'{', document).nth(levels).is_some() && depth(document) > levels {
-        let message = format!("The JSON is nested deeper than the limit of {levels} levels");
-        return Err(Error::new(ErrorKind::InvalidRequest, message));
-    }
-    Ok(text)
-}
-
-fn depth(mut rest: &[u8]) -> usize {
-    let (mut now, mut deepest) = (0usize, 0);
-    while let Some((byte, tail)) = rest.split_first() {
-        rest = tail;
-        match byte {
-            b'[' | b'{' => now += 1,
-            b']' | b'}' => now = now.saturating_sub(1),
-            b'"' => {
-                while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
-                    let closed = rest[at] == b'"';
-                    rest = rest.get(at + if closed { 1 } else { 2 }..).unwrap_or_default();
-                    if closed {
-                        break;
-                    }
-                }
-            }
-            _ => {}
-        }
-        deepest = deepest.max(now);
-    }
-    deepest
-}
-
-/// Reads a request's parameters. The error names the field at fault.
-pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
-    serde_json::from_str(text).map_err(|error| {
-        if serde_json::from_str::<de::IgnoredAny>(text).is_err() {
-            return Error::new(ErrorKind::Parse, format!("The body is not JSON: {error}"));
-        }
-        // Tracking the path is slow, so only a failed read pays for it.
-        let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-        let path = traced.err().map(|error| error.path().to_string()).filter(|path| path != ".");
-        let reason = error.to_string();
-        let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
-        Error::invalid(path.as_deref().unwrap_or("params"), format_args!("{reason:.300}"))
-    })
-}
-
-/// Appends the JSON form of a wire type to `out`.
-///
-/// # Panics
-/// If `value` has no JSON form. Every type of this crate has one.
-pub fn write(out: &mut Vec<u8>, value: &impl Serialize) {
-    serde_json::to_writer(out, value).expect("wire types are JSON");
-}
-
-/// The JSON form of a wire type. See [`write()`].
-pub fn to_vec(value: &impl Serialize) -> Vec<u8> {
-    let mut out = Vec::with_capacity(256);
-    write(&mut out, value);
-    out
 }
