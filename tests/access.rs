@@ -224,6 +224,11 @@ async fn a_jwt_needs_its_issuer_audience_time_and_a_current_key() {
         assert_eq!(status(&server, &token).await, 401);
     }
 
+    // Its minute of leeway is nearly over.
+    let ending = issuer.token(&first, json!({"exp": jsonwebtoken::get_current_timestamp() - 55}));
+    assert_eq!(status(&server, &ending).await, 200);
+    eventually("a token that was used expires", async || (status(&server, &ending).await == 401).then_some(())).await;
+
     let next = issuer.token(&issuer.rotate("2").await, json!({}));
     eventually("the new key works", async || (status(&server, &next).await == 200).then_some(())).await;
     assert_eq!(status(&server, &good).await, 401);

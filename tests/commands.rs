@@ -214,3 +214,20 @@ async fn reasoning_tools_and_approvals_go_to_stderr() {
     assert!(code == 0 && out.starts_with("Tool said: ") && err.starts_with("< "), "{out}{err}");
     assert!(server.setup.path("work/made").exists());
 }
+
+#[tokio::test]
+async fn replaced_data_a_questions_data_and_only_this_turns_output_are_shown() {
+    let agent = |turn: a2a_host::Turn| async move {
+        let artifact = turn.artifact(turn.text());
+        artifact.write(a2a_host::Part::data(json!("draft"))).await?;
+        artifact.replace(a2a_host::Part::data(json!(turn.text()))).await?;
+        Ok(a2a_host::Outcome::ask(a2a_host::Part::url("https://example.test/form")))
+    };
+    let (server, setup) = (a2a_host::Server::new(agent).listen(":0").start().await.unwrap(), serve(&[]));
+    let (_, out, err) = setup.run(&["send", server.url(), "one"]).await;
+    assert!(out == "\"draft\"\n\"one\"\n" && err.contains("took back") && err.contains("/form\n"), "{out}{err}");
+    assert_eq!(
+        setup.run(&["send", server.url(), "two", "--task", last_word(&err), "--no-stream"]).await.1,
+        "\"two\"\n"
+    );
+}

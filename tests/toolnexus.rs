@@ -170,6 +170,20 @@ async fn the_official_mcp_client_lists_and_calls_tools() {
 }
 
 #[tokio::test]
+async fn mcp_gets_only_the_latest_turns_answer() {
+    let agent = |turn: a2a_host::Turn| async move {
+        turn.say(turn.text()).await?;
+        Ok(if turn.history().is_empty() { a2a_host::Outcome::ask("more?") } else { a2a_host::Outcome::DONE })
+    };
+    let server = a2a_host::Server::new(agent).mcp(|host| a2a_host::mcp::Mcp::new("a", "1").agent(host));
+    let running = server.listen(":0").start().await.unwrap();
+    let server = Client::new(running.url());
+    let arguments = json!({"message": "second", "taskId": server.say("first").await["id"]});
+    let reply = mcp(&server, "tools/call", json!({"name": "ask", "arguments": arguments})).send().await.unwrap();
+    assert!(reply.text().await.unwrap().contains(r#""answer":"second""#));
+}
+
+#[tokio::test]
 async fn mcp_is_off_by_default_is_guarded_and_cancels_when_its_client_leaves() {
     assert_eq!(mcp(&*demo().await, "tools/list", json!({})).send().await.unwrap().status(), 404);
     let server = serve(&["--demo", "--mcp"]).start().await;

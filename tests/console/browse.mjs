@@ -101,8 +101,13 @@ const scenarios = {
     await button('Events').click()
 
     const contextId = new URLSearchParams(page.url().split('#')[1]).get('context')
-    await post('[{"text": "from elsewhere"}]', { contextId })
-    await tasks.last().locator('.agent').getByText('from elsewhere').waitFor()
+    await page.route(`${url}/`, (route) => route.abort())
+    await page.getByRole('alert').getByText('cannot be reached').waitFor()
+    for (let number = 1; number <= 25; number++) await post(`[{"text": "from elsewhere ${number}"}]`, { contextId })
+    await page.unrouteAll()
+    await tasks.last().locator('.agent').getByText('from elsewhere 25').waitFor()
+    assert.equal(await page.locator('.agent').getByText('from elsewhere').count(), 25)
+    await page.getByRole('alert').waitFor({ state: 'hidden' })
   },
 
   async content() {

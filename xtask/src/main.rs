@@ -20,6 +20,8 @@ enum Task {
     },
     /// Check formatting, clippy and rustdoc, and lint the Python and JavaScript
     Lint,
+    /// Check each crate and each feature alone, and package the crates
+    Package,
     /// Test an A2A server against the specification: this project's, or any other
     Conformance(conformance::Options),
     /// Measure the release build of a2ad beside other servers (Linux)
@@ -32,6 +34,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test { args } => check::test(&args),
         Task::Lint => check::lint(),
+        Task::Package => check::package(),
         Task::Conformance(options) => conformance::run(options),
         Task::Bench(options) => bench::run(&options),
         Task::Soak(options) => soak::run(&options),

@@ -75,3 +75,12 @@ pub fn node() -> Result<PathBuf> {
     })?;
     Ok(folder.join("node_modules"))
 }
+
+pub const SDK_PEER: &str = "target/tools/node/sdk.mjs";
+
+/// Copies the JavaScript peer to beside its packages, where Node looks for them.
+pub fn sdk_peer() -> Result<PathBuf> {
+    node()?;
+    fs::copy(repo("peers/sdk.mjs"), repo(SDK_PEER))?;
+    Ok(repo(SDK_PEER))
+}

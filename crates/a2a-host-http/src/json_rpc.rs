@@ -21,13 +21,9 @@ use crate::{
 };
 
 pub(crate) async fn serve(State(site): State<Arc<Site>>, request: Request) -> Response {
-    answer(&site, request).await
-}
-
-pub(crate) async fn answer(site: &Site, request: Request) -> Response {
     let (request, body) = request.into_parts();
     let mut id = String::new();
-    call(site, request, body, &mut id).await.unwrap_or_else(|error| {
+    call(&site, request, body, &mut id).await.unwrap_or_else(|error| {
         let mut response = reply::json(failure(if id.is_empty() { "null" } else { &id }, &error));
         // Errors of the protocol travel in a 200. Those that proxies and HTTP clients act on keep their status.
         if error.kind() == ErrorKind::ContentTypeNotSupported && id.is_empty() {

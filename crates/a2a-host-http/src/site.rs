@@ -93,8 +93,11 @@ impl Site {
     }
 
     /// Answers a request with no router, for a server that has no layers to apply.
-    pub async fn json_rpc(self: Arc<Self>, request: axum::extract::Request) -> axum::response::Response {
-        json_rpc::answer(&self, request).await
+    pub fn json_rpc(
+        self: Arc<Self>,
+        request: axum::extract::Request,
+    ) -> impl Future<Output = axum::response::Response> {
+        json_rpc::serve(axum::extract::State(self), request)
     }
 
     /// Puts other routes behind the same checks as A2A's. Their handlers find the [`Caller`] in the request's extensions.

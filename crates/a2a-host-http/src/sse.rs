@@ -29,8 +29,13 @@ pub(crate) trait Format: Send + Unpin + 'static {
     fn error(&self, error: &Error) -> Vec<u8>;
 }
 
+/// A boxed slice becomes `Bytes` with no further allocation.
+fn encode(event: &impl serde::Serialize) -> Bytes {
+    json::to_vec(event).into_boxed_slice().into()
+}
+
 pub(crate) fn json_1_0(event: &Event) -> &Bytes {
-    event.encoded("json 1.0", |response| json::to_vec(response).into())
+    event.encoded("json 1.0", encode)
 }
 
 /// Whether an interrupted state is `final` differs between a send and a subscription, so each has a form of its own.
@@ -40,7 +45,7 @@ pub(crate) fn json_0_3<'a, Old: serde::Serialize>(
     forms: [&'static str; 2],
     convert: fn(StreamResponse, bool) -> Old,
 ) -> &'a Bytes {
-    event.encoded(forms[usize::from(last)], |response| json::to_vec(&convert(response.clone(), last)).into())
+    event.encoded(forms[usize::from(last)], |response| encode(&convert(response.clone(), last)))
 }
 
 pub(crate) fn respond(events: Subscription, format: impl Format, site: &Site) -> Response {

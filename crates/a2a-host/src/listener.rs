@@ -69,7 +69,7 @@ struct Front {
 pub(crate) async fn serve(listener: TcpListener, routes: Routes, settings: Settings, mut stop: oneshot::Receiver<()>) {
     let mut http = Builder::new(TokioExecutor::new());
     http.http1().timer(TokioTimer::new()).header_read_timeout(settings.header_timeout);
-    http.http2().timer(TokioTimer::new()).keep_alive_interval(settings.header_timeout);
+    http.http2().timer(TokioTimer::new()).keep_alive_interval(settings.header_timeout).max_frame_size(1 << 20);
     let front =
         Arc::new(Front { http, router: TowerToHyperService::new(routes.router), direct: routes.direct, settings });
     // Each connection has a signal of its own, since a shared one takes a shared lock at every poll.
@@ -153,9 +153,9 @@ impl Front {
         let request = request.map(|body| Body::new(Deadline::new(body, self.settings.body_timeout)));
         let in_phases = request.version() < Version::HTTP_2;
         match self.direct.clone().filter(|site| site.is_json_rpc(&request)) {
-            Some(site) => phased(in_phases, || site.json_rpc(request).map(Ok)),
+            Some(site) => phased(in_phases, || site.json_rpc(request)),
             None => {
-                let routed = self.router.call(request);
+                let routed = self.router.call(request).map(|Ok(response)| response);
                 phased(in_phases, || routed)
             }
         }
@@ -167,13 +167,13 @@ impl Front {
 /// caches. That saves a third of a small request. HTTP/2 has these phases already, since each request is a task.
 fn phased<Work>(wanted: bool, work: impl FnOnce() -> Work + Send + 'static) -> Reply
 where
-    Work: Future<Output = Result<Response, Infallible>> + Send,
+    Work: Future<Output = Response> + Send,
 {
     let step_aside = move || OptionFuture::from(wanted.then(tokio::task::yield_now));
     Box::pin(async move {
         step_aside().await;
         let response = work().await;
         step_aside().await;
-        response
+        Ok(response)
     })
 }

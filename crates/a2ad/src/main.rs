@@ -59,9 +59,12 @@ enum Cli {
 }
 
 fn main() -> ExitCode {
+    // The allocator has turned huge pages off for its own sake, and an agent's process would inherit that.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
     run().unwrap_or_else(|error| {
         // As if SIGPIPE had ended it, which is what `| head` expects.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        if client::is_closed_pipe(&error) {
             return ExitCode::from(141);
         }
         eprintln!("error: {}", client::explain(&error));

@@ -45,7 +45,10 @@ pub struct Options {
 /// Runs this same command again from a release build, on core 1. The load must keep the server busy, which an
 /// unoptimized generator cannot.
 pub fn optimized() -> Result<()> {
-    run_command(&mut cargo("build --release --locked --package a2ad --package xtask"))?;
+    // Apart, so that a2ad has only the features that it ships with.
+    for package in ["a2ad", "xtask"] {
+        run_command(cargo("build --release --locked --package").arg(package))?;
+    }
     // Each stream takes a descriptor on both sides, and children inherit the limit.
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;

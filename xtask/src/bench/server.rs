@@ -46,20 +46,16 @@ impl Contender {
             Self::Lf => ("target/peers/release/peer", "lf"),
             Self::Protocol => ("target/peers/release/peer", "protocol"),
             Self::ProtocolOnSqlite => ("target/peers/release/peer", "protocol tasks.sqlite"),
-            Self::Sdk | Self::SdkOnRedis => return vec!["node".into(), repo(SDK).display().to_string()],
+            Self::Sdk | Self::SdkOnRedis => return vec!["node".into(), repo(tools::SDK_PEER).display().to_string()],
         };
         [repo(program).display().to_string()].into_iter().chain(words.split(' ').map(Into::into)).collect()
     }
 }
 
-/// Beside its packages, where Node looks for them.
-const SDK: &str = "target/tools/node/sdk.mjs";
-
 pub fn build_peers() -> Result<()> {
     tools::programs()?;
-    tools::node()?;
+    tools::sdk_peer()?;
     tools::python("moto")?;
-    std::fs::copy(repo("peers/sdk.mjs"), repo(SDK))?;
     run(&mut cargo("build --release --locked --manifest-path peers/Cargo.toml --target-dir target/peers"))
 }
 

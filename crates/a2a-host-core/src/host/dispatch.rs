@@ -1,4 +1,4 @@
-use std::{sync::Arc, time::Instant};
+use std::{pin::pin, sync::Arc, time::Instant};
 
 use a2a_host_types::{
     Error, Request, Response,
@@ -42,7 +42,7 @@ impl Host {
         let span = tracing::debug_span!("request", method = method.as_str(), caller = &*call.caller.name);
         let traced =
             self.0.tracer.map(|_| Call { traceparent: self.0.trace(&span, call.traceparent.as_ref()), ..call.clone() });
-        let reply = self.0.route(traced.as_ref().unwrap_or(call), request).instrument(span).await;
+        let reply = pin!(self.0.route(traced.as_ref().unwrap_or(call), request)).instrument(span).await;
         self.0.meters.count_request(method, start, reply.as_ref().err());
         reply
     }

@@ -81,21 +81,27 @@ fn put_varint(tag: u64, number: u64, out: &mut Vec<u8>) {
 fn put_bytes(tag: u64, bytes: &[u8], out: &mut Vec<u8>) {
     encode_varint(tag << 3 | 2, out);
     encode_varint(bytes.len() as u64, out);
+    // With room for the small fields that follow, which would otherwise make a large buffer move.
+    out.reserve(bytes.len() + bytes.len() / 16);
     out.extend_from_slice(bytes);
 }
 
-/// Writes a nested message in one pass: its length goes in front afterwards, and is mostly one byte.
+/// Writes a nested message in one pass. Its length goes in front afterwards, where three bytes are kept for it, so that
+/// a message of 16 KiB to 2 MiB need not move. A smaller one moves quickly.
 fn put_nested(tag: u64, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
     encode_varint(tag << 3 | 2, out);
     let at = out.len();
-    out.push(0);
+    out.extend_from_slice(&[0; 3]);
     write(out);
-    let (length, mut encoded) = (out.len() - at - 1, [0; 10]);
+    let (length, mut encoded) = (out.len() - at - 3, [0; 10]);
     encode_varint(length as u64, &mut &mut encoded[..]);
-    match prost::length_delimiter_len(length) {
-        1 => out[at] = encoded[0],
-        width => drop(out.splice(at..=at, encoded[..width].iter().copied())),
+    let width = prost::length_delimiter_len(length);
+    if width != 3 {
+        out.resize(out.len().max(at + width + length), 0);
+        out.copy_within(at + 3..at + 3 + length, at + width);
+        out.truncate(at + width + length);
     }
+    out[at..at + width].copy_from_slice(&encoded[..width]);
 }
 
 /// A whole message.

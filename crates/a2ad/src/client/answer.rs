@@ -27,11 +27,11 @@ pub struct Answer {
 #[derive(Default)]
 struct Written {
     text: String,
-    others: usize,
+    others: Vec<Part>,
 }
 
-fn others(parts: &[Part]) -> impl Iterator<Item = &Part> {
-    parts.iter().filter(|part| part.as_text().is_none())
+fn others(parts: &[Part]) -> Vec<Part> {
+    parts.iter().filter(|part| part.as_text().is_none()).cloned().collect()
 }
 
 fn text(parts: &[Part]) -> String {
@@ -49,15 +49,16 @@ impl Answer {
 
     /// Notes what an earlier turn has answered.
     pub fn skip(&mut self, id: &Str, parts: &[Part]) {
-        self.written.insert(id.clone(), Written { text: text(parts), others: others(parts).count() });
+        self.written.insert(id.clone(), Written { text: text(parts), others: others(parts) });
     }
 
     /// Takes the whole content of `id`, of which some may have been written.
     pub fn set(&mut self, screen: &mut Screen, id: &Str, parts: &[Part]) -> io::Result<()> {
         let Some(written) = self.written.get(id) else { return self.add(screen, id, parts) };
-        if let Some(rest) = text(parts).strip_prefix(&written.text) {
-            let new = [Part::text(rest)].into_iter().chain(others(parts).skip(written.others).cloned());
-            return self.add(screen, id, &new.collect::<Vec<_>>());
+        if let Some(text) = text(parts).strip_prefix(&written.text)
+            && let Some(others) = others(parts).strip_prefix(&*written.others)
+        {
+            return self.add(screen, id, &[&[Part::text(text)], others].concat());
         }
         screen.note(WAITING, "The agent took back some of its answer, which starts again.")?;
         self.written.remove(id);
@@ -85,7 +86,7 @@ impl Answer {
                 Content::Url(url) => line(url)?,
                 Content::Raw(raw) => screen.note(DIM, &file(self.folder.as_deref(), &part.filename, &raw.0)?)?,
             }
-            written.others += 1;
+            written.others.push(part.clone());
         }
         Ok(())
     }

@@ -61,7 +61,7 @@ impl Chat {
             match chat.step().await {
                 Ok(true) => {}
                 Ok(false) => break,
-                Err(error) if error.is::<ReadlineError>() || error.is::<std::io::Error>() => return Err(error),
+                Err(error) if error.is::<ReadlineError>() || super::is_closed_pipe(&error) => return Err(error),
                 Err(error) => chat.screen.note(BAD, &explain(&error))?,
             }
         }
@@ -116,7 +116,7 @@ impl Conversation {
                 self.screen.note(DIM, "It goes with the next message.")?;
             }
             _ => {
-                let parts = [Part::text(line)].into_iter().chain(self.files.drain(..)).collect();
+                let parts = [Part::text(line)].into_iter().chain(self.files.iter().cloned()).collect();
                 self.send(parts).await?;
             }
         }
@@ -137,6 +137,7 @@ impl Conversation {
         if show.task.status.state != TaskState::Unspecified {
             show.finish(false)?;
             self.last = show.task;
+            self.files.clear();
         }
         // The task has ended without us, as when its question lapses. The next line starts another.
         let refusal = followed.as_ref().err().and_then(|error| error.downcast_ref::<a2a_host::client::Error>()?.kind());

@@ -16,7 +16,7 @@ use tokio::{
     sync::SetOnce,
 };
 
-use super::show::Show;
+use super::{explain, show::Show};
 
 pub fn can_stream(client: &Client) -> bool {
     client.card().capabilities.streaming == Some(true)
@@ -28,7 +28,16 @@ pub async fn turn(client: &Client, message: Message, show: &mut Show, stream: bo
     let work = async {
         if stream && can_stream(client) {
             show.continues = !message.task_id.is_empty();
-            return events(client.stream(message).await?, show, Some(&id), |_| false).await;
+            events(client.stream(message).await?, show, Some(&id), |_| false).await?;
+            if show.lacks_answer()
+                && let Ok(task) = client.get(show.task.id.clone()).await
+            {
+                show.event(&StreamResponse::Task(task))?;
+            }
+            return Ok(());
+        }
+        if !message.task_id.is_empty() {
+            show.skip(&*client.get(message.task_id.clone()).await?);
         }
         // At once, since a cancel needs the task's id.
         match client.send(SendMessageRequest::from(message).immediately()).await? {
@@ -48,10 +57,17 @@ pub async fn turn(client: &Client, message: Message, show: &mut Show, stream: bo
         // The terminal has echoed `^C`.
         eprintln!();
     }
-    // The turn may end by itself meanwhile, which is no error.
-    let cancel = async { client.cancel(id.wait().await.clone()).await };
+    let cancel = async {
+        if let Err(error) = client.cancel(id.wait().await.clone()).await {
+            // Perhaps the turn has ended by itself, and its last event is on its way.
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            eprintln!("cannot cancel: {}\nCtrl-C again stops waiting.", explain(&error.into()));
+        }
+        std::future::pending().await
+    };
     tokio::select! {
-        (done, _) = async { tokio::join!(work, tokio::time::timeout(Duration::from_secs(5), cancel)) } => done,
+        done = work => done,
+        never = cancel => never,
         _ = interrupts.recv() => Err("interrupted; the task may still be running".into()),
     }
 }

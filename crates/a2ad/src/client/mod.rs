@@ -10,7 +10,7 @@ pub mod send;
 mod show;
 pub mod tasks;
 
-use std::process::ExitCode;
+use std::{io, process::ExitCode};
 
 use a2a_host::{
     BoxError,
@@ -82,6 +82,10 @@ fn exit_code(state: TaskState) -> ExitCode {
         state if state.is_interrupted() => 4,
         _ => 5,
     })
+}
+
+pub fn is_closed_pipe(error: &BoxError) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// An error's text, with what to do about it. It may quote a server, so it is made safe for a terminal.

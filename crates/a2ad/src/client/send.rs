@@ -10,14 +10,14 @@ use a2a_host::{
     BoxError, Message, Part,
     types::{
         Json, json,
-        v1::{Role, SendMessageRequest, SendMessageResponse},
+        v1::{Role, SendMessageRequest, SendMessageResponse, TaskState},
     },
 };
 use clap::Args;
 
 use super::{
     Remote, exit_code, follow,
-    screen::PLAIN,
+    screen::{BAD, PLAIN},
     show::{Output, Show},
 };
 
@@ -25,7 +25,7 @@ use super::{
 pub struct Send {
     #[command(flatten)]
     remote: Remote,
-    /// What to say [default: stdin]
+    /// What to say. '' sends only what is attached [default: stdin]
     text: Option<String>,
     /// Attach a file. Can be repeated
     #[arg(long, short, value_name = "FILE", help_heading = "Message")]
@@ -86,12 +86,19 @@ impl Send {
     pub async fn run(self) -> Result<ExitCode, BoxError> {
         let (client, message, mut show) = (self.remote.connect().await?, self.message()?, Show::new(&self.output));
         if self.no_wait {
-            match client.send(SendMessageRequest::from(message).immediately()).await? {
-                SendMessageResponse::Task(task) if !self.output.json => show.screen.result(PLAIN, &task.id)?,
-                response => show.event(&response.into())?,
+            let response = client.send(SendMessageRequest::from(message).immediately()).await?;
+            let task = if let SendMessageResponse::Task(task) = &response { Some(task.clone()) } else { None };
+            let failed = task
+                .as_ref()
+                .filter(|task| task.status.state.is_terminal() && task.status.state != TaskState::Completed);
+            match task.as_ref().filter(|_| !self.output.json) {
+                Some(task) => show.screen.result(PLAIN, &task.id)?,
+                None => show.event(&response.into())?,
             }
             show.screen.finish()?;
-            return Ok(ExitCode::SUCCESS);
+            let Some(task) = failed else { return Ok(ExitCode::SUCCESS) };
+            show.screen.note(BAD, &format!("{}: {}", task.status.state, task.answer().0))?;
+            return Ok(exit_code(task.status.state));
         }
         let followed = follow::turn(&client, message, &mut show, !self.no_stream).await;
         if followed.is_ok() || !show.task.id.is_empty() {

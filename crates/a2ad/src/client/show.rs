@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use a2a_host::types::{
     Metadata,
-    v1::{Message, StreamResponse, Task, TaskState, TaskStatus},
+    v1::{Content, Message, StreamResponse, Task, TaskState, TaskStatus},
 };
 use clap::Args;
 
@@ -49,7 +49,7 @@ impl Show {
         }
         match event {
             StreamResponse::Task(task) if before && !task.status.state.is_terminal() => {
-                task.artifacts.iter().for_each(|artifact| self.answer.skip(&artifact.artifact_id, &artifact.parts));
+                self.skip(task);
                 Ok(())
             }
             StreamResponse::Task(task) => {
@@ -69,6 +69,19 @@ impl Show {
                 write(&mut self.answer, &mut self.screen, &update.artifact.artifact_id, &update.artifact.parts)
             }
         }
+    }
+
+    /// Notes the output of a task's earlier turns, so that it is not shown again.
+    pub fn skip(&mut self, task: &Task) {
+        task.artifacts.iter().for_each(|artifact| self.answer.skip(&artifact.artifact_id, &artifact.parts));
+    }
+
+    /// Whether a task has completed with nothing to show, so that its answer can only be in its history.
+    pub fn lacks_answer(&self) -> bool {
+        self.task.status.state == TaskState::Completed
+            && !self.task.id.is_empty()
+            && !self.json
+            && !self.answer.has_begun()
     }
 
     fn note(&mut self, event: &StreamResponse) {
@@ -99,11 +112,18 @@ impl Show {
             };
         }
         let answers = state == TaskState::Completed || state.is_interrupted();
-        let is_all = !self.answer.has_begun() && Approval::asked_in(message).is_none();
+        let is_approval = Approval::asked_in(message).is_some();
+        let is_all = !self.answer.has_begun() && !is_approval;
         if answers && (is_all || self.answer.has(&message.message_id)) {
             return self.whole(message);
         }
-        self.screen.note(screen::style_of(state), &message.text())
+        let others = message.parts.iter().filter(|_| !is_approval).filter_map(|part| match &part.content {
+            Content::Text(_) => None,
+            Content::Data(data) => Some(data.as_str().to_owned()),
+            Content::Url(url) => Some(url.to_string()),
+            Content::Raw(raw) => Some(format!("{}: {} bytes; --json prints it", part.filename, raw.0.len())),
+        });
+        [message.text()].into_iter().chain(others).try_for_each(|line| self.screen.note(screen::style_of(state), &line))
     }
 
     /// Says how the task stands. With `ids`, it says how to go on from there too.

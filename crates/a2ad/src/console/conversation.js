@@ -24,6 +24,7 @@ export class Conversation {
   #earlier = ''
   /** Sends whose task is not known yet, which a poll must not add a second time. */
   #starting = 0
+  #sent = Promise.resolve()
   #changed
 
   /**
@@ -45,8 +46,8 @@ export class Conversation {
 
   /** The task that the next message answers, if any. */
   get waiting() {
-    const last = [...this.#tasks.values()].find((view) => view.element === byId('conversation').lastChild)
-    return last && waits(last.status) ? last : undefined
+    const waiting = [...this.#tasks.values()].filter((view) => waits(view.status))
+    return waiting.sort((a, b) => (a.status.timestamp ?? '').localeCompare(b.status.timestamp ?? '')).at(-1)
   }
 
   /** Loads the latest tasks, or as many as it takes to reach the one named, and returns that one's element. */
@@ -69,15 +70,26 @@ export class Conversation {
   /** Catches up with what has happened outside the streams. */
   async refresh() {
     if (!this.context) return
-    /** @type {Page} */
-    const page = await this.#call('ListTasks', { contextId: this.context, pageSize: PAGE, historyLength: 0 })
-    for (const { id, status } of page.tasks.reverse()) {
-      const known = () => this.#tasks.get(id)
-      const busy = () => this.#starting || known()?.followed
-      if (!busy() && (runs(status) || known()?.status.timestamp !== status.timestamp || known()?.status.state !== status.state)) {
-        const task = await this.#call('GetTask', { id })
-        if (!busy()) this.#take({ task })
-      }
+    /** @param {import('./a2a.js').Task} task */
+    const isNews = ({ id, status }) => {
+      const known = this.#tasks.get(id)?.status
+      return known?.timestamp !== status.timestamp || known?.state !== status.state
+    }
+    const listed = []
+    for (let pageToken = ''; ; ) {
+      /** @type {Page} */
+      const page = await this.#call('ListTasks', { contextId: this.context, pageSize: PAGE, pageToken, historyLength: 0 })
+      listed.push(...page.tasks)
+      pageToken = page.nextPageToken
+      if (!pageToken || !page.tasks.every(isNews)) break
+    }
+    // Those from before the earliest that is shown have a button of their own.
+    const since = listed.findLastIndex(({ id }) => this.#tasks.has(id))
+    for (const summary of (this.#earlier && since >= 0 ? listed.slice(0, since + 1) : listed).reverse()) {
+      const busy = () => this.#starting || this.#tasks.get(summary.id)?.followed
+      if (busy() || !(runs(summary.status) || isNews(summary))) continue
+      const task = await this.#call('GetTask', { id: summary.id })
+      if (!busy()) this.#take({ task })
     }
     for (const view of this.#tasks.values()) {
       if (view.followed || !runs(view.status)) continue
@@ -91,13 +103,24 @@ export class Conversation {
   }
 
   /** Settles once the server has taken the message, or refused it. */
-  async send(/** @type {Part[]} */ parts, view = this.waiting) {
+  send(/** @type {Part[]} */ parts, /** @type {TaskView=} */ view) {
+    // One at a time, since the first reply names the context.
+    const sent = this.#sent.then(() => this.#send(parts, view ?? this.waiting))
+    this.#sent = sent.catch(() => {})
+    return sent
+  }
+
+  async #send(/** @type {Part[]} */ parts, /** @type {TaskView=} */ view) {
     const message = { messageId: newId(), role: 'ROLE_USER', parts, contextId: this.context, taskId: view?.id }
     this.#starting++
     try {
-      const events = stream('SendStreamingMessage', { message }, this.#closed.signal)
+      // Leaving the conversation must not cut the send short, only its stream.
+      const reading = new AbortController()
+      const events = stream('SendStreamingMessage', { message }, reading.signal)
       /** @type {Event} */
       const first = (await events.next()).value
+      if (this.#closed.signal.aborted) return reading.abort()
+      this.#closed.signal.addEventListener('abort', () => reading.abort())
       this.context = first.task?.contextId ?? first.message?.contextId ?? ''
       if (first.message) {
         this.#log(first)
@@ -117,7 +140,8 @@ export class Conversation {
     view.followed = true
     try {
       for await (const event of events) {
-        this.#take(event, view)
+        // The reply to a cancel can overtake the stream, and has all of its output.
+        if (runs(view.status)) this.#take(event, view)
         if (!runs(view.status)) break
       }
     } finally {

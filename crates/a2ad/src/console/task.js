@@ -8,7 +8,7 @@ import { Parts } from './parts.js'
  * @typedef {import('./a2a.js').Message} Message
  * @typedef {import('./a2a.js').Task} Task
  * @typedef {{cancel: () => Promise<void>, reply: (parts: Part[]) => Promise<void>}} Actions
- * @typedef {{text: string, others: number, pieces: Parts[]}} Shown What is shown of a message or an artifact.
+ * @typedef {{text: string, others: string[], pieces: Parts[]}} Shown What is shown of a message or an artifact.
  */
 
 /** @param {Part[]} parts */
@@ -83,9 +83,9 @@ export class TaskView {
 
   /** Takes the whole content, of which some may be shown. */
   #set(/** @type {string} */ key, /** @type {string} */ className, /** @type {Part[]} */ parts) {
-    const [shown, text] = [this.#shown.get(key), textOf(parts)]
-    if (shown && text.startsWith(shown.text)) {
-      return this.#add(key, className, [{ text: text.slice(shown.text.length) }, ...othersOf(parts).slice(shown.others)])
+    const [shown, text, others] = [this.#shown.get(key), textOf(parts), othersOf(parts)]
+    if (shown && text.startsWith(shown.text) && shown.others.every((part, at) => part === JSON.stringify(others[at]))) {
+      return this.#add(key, className, [{ text: text.slice(shown.text.length) }, ...others.slice(shown.others.length)])
     }
     for (const piece of shown?.pieces ?? []) piece.element.remove()
     this.#shown.delete(key)
@@ -95,7 +95,7 @@ export class TaskView {
   #add(/** @type {string} */ key, /** @type {string} */ className, /** @type {Part[]} */ parts) {
     const news = parts.filter((part) => part.text !== '')
     if (!news.length) return
-    const shown = this.#shown.get(key) ?? { text: '', others: 0, pieces: [] }
+    const shown = this.#shown.get(key) ?? { text: '', others: [], pieces: [] }
     this.#shown.set(key, shown)
     // An answer that goes on after a tool call goes on below it.
     if (shown.pieces.at(-1)?.element !== this.#timeline.lastChild) {
@@ -104,7 +104,7 @@ export class TaskView {
     }
     shown.pieces.at(-1)?.add(news)
     shown.text += textOf(news)
-    shown.others += othersOf(news).length
+    for (const part of othersOf(news)) shown.others.push(JSON.stringify(part))
   }
 
   #activity(/** @type {string | undefined} */ kind, /** @type {Message} */ { messageId, role, parts }) {
