@@ -1,4 +1,4 @@
-//! Bare axum replaying bytes that it was given. It parses nothing, so it bounds what is possible.
+//! Bare axum replaying bytes that it was given. It parses nothing, so it shows what HTTP alone costs.
 
 use std::{
     convert::Infallible,

@@ -83,7 +83,7 @@ fn head_start(bytes: usize) -> i64 {
 
 impl Feed {
     pub(crate) fn publish(&mut self, seq: u64, response: StreamResponse, limits: &Limits) {
-        if self.readers.is_empty() && self.replay.is_none() {
+        if !self.has_readers() && self.replay.is_none() {
             return;
         }
         let (event, limit) = (Arc::new(Event::new(seq, response)), limits.reader_backlog);
@@ -93,6 +93,10 @@ impl Feed {
         if let Some(replay) = &mut self.replay {
             replay.push(event, limits.replay_bytes);
         }
+    }
+
+    pub(crate) fn has_readers(&self) -> bool {
+        !self.readers.is_empty()
     }
 
     /// Ends every open stream with an error, after what it has queued.

@@ -70,21 +70,26 @@ impl Live {
             return;
         }
         let (caller, id) = &self.key;
-        let appended = self.host.store.append(caller, id, &chunks, expected, seq).await;
-        let mut whole = false;
-        match &appended {
+        let reloaded = match self.host.store.append(caller, id, &chunks, expected, seq).await {
             Ok(()) => {
-                return Some(self.state.lock())
-                    .into_iter()
-                    .filter(|it| it.stored == expected)
-                    .for_each(|mut it| it.stored = seq);
+                let mut state = self.state.lock();
+                if state.stored == expected {
+                    state.stored = seq;
+                }
+                return;
             }
-            // Which chunks the store has is now unknown, so it gets the whole task.
-            Err(error) if error.is_stale() => whole = gate.reload().await.is_ok(),
-            Err(error) => tracing::warn!(task = %id, %error, "cannot store output yet"),
+            Err(error) if error.is_stale() => gate.reload().await.is_ok(),
+            Err(error) => {
+                tracing::warn!(task = %id, %error, "cannot store output yet");
+                false
+            }
+        };
+        if !self.read(|state| state.turn.is_some()) {
+            return;
         }
-        let has_turn = self.state.lock().turn.is_some();
-        if has_turn && !(whole && gate.edit(|_| Ok(())).await == Ok(Some(()))) {
+        // After a stale write, which chunks the store has is unknown, so it gets the whole task.
+        let stored_whole = reloaded && gate.edit(|_| Ok(())).await == Ok(Some(()));
+        if !stored_whole {
             let mut state = self.state.lock();
             // The store's number is put back too, so that the next try is stale again rather than a repeat.
             if state.turn.is_some() {
@@ -100,7 +105,7 @@ impl Gate<'_> {
     pub(crate) async fn load(&self) -> Result<bool, Detour> {
         let (live, host) = (self.live, &self.live.host);
         for _ in 0..ATTEMPTS {
-            let known = Some(live.state.lock()).is_some_and(|state| {
+            let known = live.read(|state| {
                 state.stored > 0 && host.is_home(&state.record) && (state.turn.is_some() || !state.in_doubt)
             });
             if !known {
@@ -110,7 +115,7 @@ impl Gate<'_> {
                 return Ok(false);
             }
             let moved_in = host.peers.is_some() && Box::pin(self.move_in()).await?;
-            let lost = Some(live.state.lock()).is_some_and(|state| state.record.running && state.turn.is_none());
+            let lost = live.read(|state| state.record.running && state.turn.is_none());
             let take_on = |record: &mut Record| {
                 record.seq += if lost { PAST_UNSTORED } else { 1 };
                 lost.then(|| record.step(Command::fail(LOST_TURN), host.now())).transpose()

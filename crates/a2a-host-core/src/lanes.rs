@@ -63,10 +63,9 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    /// For a place that was not first.
     pub(crate) async fn reached(&self) {
-        if !self.first {
-            self.called.notified().await;
-        }
+        self.called.notified().await;
     }
 }
 

@@ -157,6 +157,11 @@ impl Live {
         Self { key, host, state: Mutex::new(state), gate, questions, changed: Notify::new() }
     }
 
+    /// Looks at the state, and holds its lock no longer than that.
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.state.lock())
+    }
+
     /// The state, once `ready` holds for it.
     async fn when(&self, ready: impl Fn(&mut State) -> bool) -> MutexGuard<'_, State> {
         let check = || Some(self.state.lock()).and_then(|mut state| ready(&mut state).then_some(state));

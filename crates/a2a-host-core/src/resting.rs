@@ -11,21 +11,35 @@ const LONG: usize = 16;
 const MOST_TASKS: usize = 64;
 const MOST_BYTES: usize = 64 << 20;
 
-/// The tasks with their sizes, longest rested first. They hold the host's state, so that must not hold this.
+/// The tasks, longest rested first. They hold the host's state, so that must not hold this.
 #[derive(Default)]
-pub(crate) struct Resting(Mutex<VecDeque<(Arc<Live>, usize)>>);
+pub(crate) struct Resting(Mutex<VecDeque<Arc<Live>>>);
 
 impl Resting {
     pub(crate) fn turn_ended(&self, live: &Arc<Live>) {
-        let (waits, size) = {
-            let record = &live.state.lock().record;
-            (record.task.status.state.is_interrupted() && record.task.history.len() >= LONG, record.size)
-        };
+        if live.state.lock().record.task.history.len() < LONG {
+            return;
+        }
         let mut tasks = self.0.lock();
-        tasks.retain(|(other, _)| !Arc::ptr_eq(other, live));
-        tasks.extend(waits.then(|| (live.clone(), size)));
-        while tasks.len() > MOST_TASKS || tasks.iter().map(|(_, size)| size).sum::<usize>() > MOST_BYTES {
+        tasks.retain(|other| !Arc::ptr_eq(other, live));
+        tasks.push_back(live.clone());
+        if tasks.len() > MOST_TASKS {
             tasks.pop_front();
+        }
+    }
+
+    /// Lets go of the tasks that have ended or expired, and of the oldest if they are too large together.
+    pub(crate) fn tidy(&self) {
+        let (mut tasks, mut bytes) = (self.0.lock(), 0);
+        let mut keeps = |live: &Arc<Live>| {
+            let state = live.state.lock();
+            bytes += state.record.size;
+            state.stored > 0 && !state.record.task.status.state.is_terminal() && bytes <= MOST_BYTES
+        };
+        for at in (0..tasks.len()).rev() {
+            if !keeps(&tasks[at]) {
+                tasks.remove(at);
+            }
         }
     }
 }

@@ -63,10 +63,9 @@ impl Meters {
         tracing::debug!(task = %update.task_id, outcome, "a turn has ended");
         let Some(usage) = update.metadata.as_ref().and_then(|it| it.get::<BTreeMap<Str, u64>>("usage")) else { return };
         for kind in ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "reasoningTokens"] {
-            usage
-                .get(&Str::from(kind))
-                .into_iter()
-                .for_each(|&tokens| counter!("a2a_tokens_total", "kind" => kind).increment(tokens));
+            if let Some(&tokens) = usage.get(kind) {
+                counter!("a2a_tokens_total", "kind" => kind).increment(tokens);
+            }
         }
     }
 }

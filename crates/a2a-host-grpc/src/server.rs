@@ -132,9 +132,7 @@ impl Service {
             ));
         }
         call.version = version;
-        call.trace(values("traceparent").next());
-        let lists = [Version::V1, Version::V0_3].into_iter().flat_map(|version| values(version.extensions_header()));
-        lists.for_each(|list| self.host.activate(&mut call, list));
+        self.host.read_headers(&mut call, values);
         Ok(call)
     }
 

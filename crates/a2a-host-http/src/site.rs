@@ -20,7 +20,6 @@ use crate::{
 };
 
 const A2A_VERSION: HeaderName = HeaderName::from_static("a2a-version");
-const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
 const EXTENSIONS: [HeaderName; 2] = [
@@ -141,11 +140,9 @@ impl Site {
         let mut call = Call::from(caller);
         call.version = version;
         call.last_event = request.headers.get(LAST_EVENT_ID).and_then(|id| id.to_str().ok()?.parse().ok());
-        call.trace(request.headers.get(TRACEPARENT).and_then(|trace| trace.to_str().ok()));
-        for name in EXTENSIONS {
-            let lists = request.headers.get_all(name);
-            lists.iter().filter_map(|list| list.to_str().ok()).for_each(|list| self.host.activate(&mut call, list));
-        }
+        // A request has few headers, and going through them is quicker than hashing names.
+        let values = |name| request.headers.iter().filter(move |(given, _)| given.as_str() == name);
+        self.host.read_headers(&mut call, |name| values(name).filter_map(|(_, value)| value.to_str().ok()));
         call
     }
 

@@ -1,10 +1,7 @@
 //! The agent as a tool. A call is an ordinary task of the caller's.
 
 use a2a_host_core::{BoxError, Call, Caller, Host};
-use a2a_host_types::{
-    new_id,
-    v1::{Content, Message, Part, StreamResponse, Task, TaskState},
-};
+use a2a_host_types::v1::{Content, Message, Part, StreamResponse, Task};
 use axum::http::request::Parts;
 use futures_util::StreamExt;
 use rmcp::model::{CallToolResult, ContentBlock, ProgressNotificationParam, ResourceContents};
@@ -28,9 +25,11 @@ pub(crate) struct Ask {
 pub(crate) async fn ask(host: Host, input: Ask, context: Context) -> Result<CallToolResult, BoxError> {
     let request = context.extensions.get::<Parts>().ok_or("The call did not come over HTTP.")?;
     let mut call = Call::from(request.extensions.get::<Caller>().cloned().unwrap_or_default());
-    call.trace(request.headers.get("traceparent").and_then(|trace| trace.to_str().ok()));
+    host.read_headers(&mut call, |name| {
+        request.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
+    });
     call.needs_task = true;
-    let message = Message { message_id: new_id(), ..Message::user(input.message) };
+    let message = Message::user(input.message);
     let message = message.in_context(input.context_id.unwrap_or_default()).in_task(input.task_id.unwrap_or_default());
     let mut events = host.stream(&call, message.into()).await?;
     let (mut task, mut count, token) = (Task::default(), 0.0, context.meta.get_progress_token());
@@ -95,8 +94,8 @@ fn result(task: &Task) -> CallToolResult {
         .chain(others)
         .chain([ContentBlock::text(facts.to_string())])
         .collect();
-    let failed = state.is_terminal() && state != TaskState::Completed;
-    let mut result = if failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
+    let mut result =
+        if state.is_unsuccessful() { CallToolResult::error(content) } else { CallToolResult::success(content) };
     facts["answer"] = answer.into();
     result.structured_content = Some(facts);
     result

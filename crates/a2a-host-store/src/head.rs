@@ -4,7 +4,8 @@ use a2a_host_core::{push::Outbox, store::Record};
 use a2a_host_types::{Str, Timestamp, v1::Task};
 use serde::{Deserialize, Serialize};
 
-/// The stored form of a record less its history and artifacts, which can be large and are kept beside it.
+/// The stored form of a record less its history and artifacts, which can be large and are kept beside it. Its
+/// fields are part of every store's format.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Head {
     pub seq: u64,

@@ -135,7 +135,8 @@ pub(crate) struct Name {
 
 impl Name {
     pub(crate) const fn new(rust: &'static str) -> Self {
-        let (letters, mut camel, mut length, mut at) = (rust.as_bytes(), [0; 48], 0, 0);
+        let ([b'r', b'#', letters @ ..] | letters) = rust.as_bytes();
+        let (mut camel, mut length, mut at) = ([0; 48], 0, 0);
         while at < letters.len() {
             if letters[at] != b'_' {
                 let starts_word = at > 0 && letters[at - 1] == b'_';

@@ -3,7 +3,7 @@
 use a2a_host::{
     BoxError, Call, Caller, Host,
     store::{self, Bucket, Query},
-    types::v1::{SendMessageResponse, TaskState},
+    types::v1::SendMessageResponse,
 };
 
 use crate::{options::Serve, serve};
@@ -46,9 +46,7 @@ async fn answer(host: &Host, text: &str) -> Result<String, BoxError> {
     match host.send(&Call::default(), text.into()).await? {
         SendMessageResponse::Message(message) => Ok(message.text()),
         SendMessageResponse::Task(task) => match (task.status.state, task.answer().0) {
-            (state, reason) if state.is_terminal() && state != TaskState::Completed => {
-                Err(format!("the turn ended {state}: {reason}").into())
-            }
+            (state, reason) if state.is_unsuccessful() => Err(format!("the turn ended {state}: {reason}").into()),
             (_, answer) => Ok(answer),
         },
     }

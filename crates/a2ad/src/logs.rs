@@ -17,7 +17,7 @@ pub fn layer(json: bool) -> Result<impl Layer<Registry>, String> {
     // rmcp logs each request, with its arguments.
     let filter =
         EnvFilter::builder().parse(format!("rmcp=error,{levels}")).map_err(|error| format!("A2AD_LOG: {error}"))?;
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour = std::io::stderr().is_terminal() && crate::colour_is_wanted();
     let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     Ok(if json { logs.json().boxed() } else { logs.with_ansi(colour).fmt_fields(Fields).boxed() }.with_filter(filter))
 }

@@ -100,3 +100,9 @@ fn run() -> Result<ExitCode, BoxError> {
         Ok(ExitCode::SUCCESS)
     })
 }
+
+/// On a terminal, that is.
+fn colour_is_wanted() -> bool {
+    let variable = |name| std::env::var_os(name).unwrap_or_default();
+    variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
+}

@@ -107,7 +107,7 @@ pub async fn run(stage: &Stage, load: Load, replayed: Bytes) -> Result<Sample> {
                     &first.send("SendMessage", &if turn == 0 { text(100) } else { "ask".into() }, &task).await?,
                 )?;
             }
-            fill(stage, later, &Tally::default()).await?;
+            fill(stage, if floor { 0 } else { later }, &Tally::default()).await?;
             reads(stage, "GetTask", &format!(r#"{{"id":"{task}"}}"#), 1).await
         }
         Load::List(stored) => {

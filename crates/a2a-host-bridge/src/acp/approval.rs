@@ -53,7 +53,9 @@ impl Request {
         let reason = given["justification"].as_str().or(Some(title.as_str()).filter(|title| title != name));
         let mut data = json!({"requestId": request_id, "toolName": name});
         for (key, value) in [("reason", reason), ("callId", Some(id.as_str()))] {
-            value.filter(|value| !value.is_empty()).into_iter().for_each(|value| data[key] = value.into());
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                data[key] = value.into();
+            }
         }
         // The arguments are shown whole: a person cannot approve what they cannot see.
         let arguments = input.as_ref().map_or(String::new(), |input| format!(" with {}", input.as_str()));

@@ -52,7 +52,9 @@ pub(super) fn block(part: &Part, takes: PromptCapabilities) -> Option<Value> {
         Content::Data(data) => text(data.as_str()),
         Content::Url(url) => {
             let mut link = json!({"type": "resource_link", "uri": url, "name": name.unwrap_or(url)});
-            media_type.into_iter().for_each(|media_type| link["mimeType"] = media_type.into());
+            if let Some(media_type) = media_type {
+                link["mimeType"] = media_type.into();
+            }
             link
         }
         Content::Raw(raw) => {

@@ -135,7 +135,9 @@ async fn close_idle_sessions(shared: Weak<Shared>, idle: Duration) {
         child.close_idle(&shared.options).await;
         // An agent that cannot close sessions frees them only by leaving.
         let mut slot = shared.child.lock().await;
-        if child.is_spent(&shared.options, Arc::strong_count(&child) > 2).await {
+        // Any holder besides the slot and this loop is a turn.
+        let in_use = Arc::strong_count(&child) > 2;
+        if child.is_spent(&shared.options, in_use).await {
             slot.take_if(|held| Arc::ptr_eq(held, &child));
             // If turns still hold it, it ends with the last of them.
             if let Some(child) = Arc::into_inner(child) {
@@ -159,7 +161,7 @@ impl Agent for AcpAgent {
             Ok(opened) => opened,
             Err(error) => return Ok(look.refuse(error)),
         };
-        let leak = child.count_if_dropped();
+        let if_dropped = child.count_if_dropped();
         let mut ending = Err("The turn is over.".into());
         if !turn.is_over() {
             let parts = turn.message().parts.iter().filter_map(|part| content::block(part, self.takes));
@@ -171,7 +173,8 @@ impl Agent for AcpAgent {
                 session.remember(&turn, cwd).await?;
             }
         }
-        std::mem::forget(leak);
+        // The turn was not dropped, so its session is not left behind.
+        std::mem::forget(if_dropped);
         child.release(&turn, session).await;
         look.end(&turn, ending)
     }

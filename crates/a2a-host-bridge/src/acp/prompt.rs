@@ -22,7 +22,9 @@ const MOST_WAITING: usize = 64;
 /// ACP reserves `traceparent` in `_meta`.
 fn meta(turn: &Turn) -> Value {
     let mut meta = json!({"a2a-host/caller": turn.caller()});
-    turn.traceparent().into_iter().for_each(|trace| meta["traceparent"] = trace.into());
+    if let Some(trace) = turn.traceparent() {
+        meta["traceparent"] = trace.into();
+    }
     meta
 }
 

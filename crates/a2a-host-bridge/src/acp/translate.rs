@@ -74,7 +74,9 @@ impl<'a> Translator<'a> {
             Incoming::MessageEnd(end) => {
                 self.streamed.extend(self.streaming.drain().map(|voice| (end.message_id.clone(), voice)));
                 self.kept = self.answer.len();
-                end.usage.into_iter().for_each(|usage| self.spend(*usage));
+                if let Some(usage) = end.usage {
+                    self.spend(*usage);
+                }
             }
             Incoming::AttemptEnd(end) if end.outcome["eventType"] != "assistant/message" => {
                 self.streaming.clear();

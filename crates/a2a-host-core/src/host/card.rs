@@ -1,5 +1,5 @@
 use a2a_host_types::{
-    Error, ErrorKind, Str,
+    Error, ErrorKind, Str, Version,
     v1::{AgentCapabilities, AgentCard, AgentExtension, AgentSkill, GetExtendedAgentCardRequest, SecurityRequirement},
 };
 
@@ -56,6 +56,18 @@ impl Host {
     /// The agent's card. Its interfaces are for the bindings to fill in, as are the extended card's.
     pub fn card(&self) -> AgentCard {
         self.0.card()
+    }
+
+    /// Takes from a request's headers what every binding has there: the trace and the extensions. `values` gives those
+    /// of the header with a name.
+    pub fn read_headers<'a, Values>(&self, call: &mut Call, values: impl Fn(&'static str) -> Values)
+    where
+        Values: Iterator<Item = &'a str>,
+    {
+        call.trace(values("traceparent").next());
+        for version in [Version::V1, Version::V0_3] {
+            values(version.extensions_header()).for_each(|list| self.activate(call, list));
+        }
     }
 
     /// Activates the extensions that the agent has, among those in a client's comma-separated `list`.

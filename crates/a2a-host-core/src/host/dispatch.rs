@@ -71,7 +71,7 @@ impl Shared {
         let share = request.method().is_streaming().then(|| self.stream_quota.take(&call.caller)).transpose()?;
         let refusal = |detour| if let Detour::Refused(error) = detour { error } else { contended() };
         let mut reply = match self.peers {
-            Some(_) => Box::pin(replica::route(self, call, request)).await?,
+            Some(_) => replica::route(self, call, request).await?,
             None => self.here(call, request).await.map_err(refusal)?,
         };
         if let Reply::Stream(events) = &mut reply {

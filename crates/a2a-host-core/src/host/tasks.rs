@@ -8,17 +8,30 @@ use a2a_host_types::{
 };
 
 use super::{Shared, insist, validate, view};
-use crate::{Call, Subscription, detach, feed::Until, lifecycle::Command, live::State, replica::Detour};
+use crate::{
+    Call, Subscription,
+    call::Key,
+    detach,
+    feed::Until,
+    lifecycle::{Command, Record},
+    live::State,
+    replica::Detour,
+};
 
 impl Shared {
     pub(super) async fn get(&self, call: &Call, request: GetTaskRequest) -> Result<Arc<Task>, Error> {
         let history = validate::history_length("historyLength", request.history_length)?;
         let key = self.task_key(call, &request.tenant, "id", request.id)?;
         let task = match self.running(&key) {
-            Some(task) => Some(task),
-            None => self.store.load(&key.0, &key.1).await?.filter(|record| !record.direct).map(|record| record.task),
+            Some(task) => task,
+            None => self.stored(&key).await?.task,
         };
-        task.map(|task| view(task, history, true)).ok_or_else(|| Error::task_not_found(&key.1))
+        Ok(view(task, history, true))
+    }
+
+    /// A task as the store has it. The record of a direct message is no task.
+    pub(super) async fn stored(&self, (caller, id): &Key) -> Result<Record, Error> {
+        self.store.load(caller, id).await?.filter(|record| !record.direct).ok_or_else(|| Error::task_not_found(id))
     }
 
     pub(super) async fn cancel(self: &Arc<Self>, call: &Call, request: CancelTaskRequest) -> Result<Arc<Task>, Detour> {
@@ -39,6 +52,11 @@ impl Shared {
         let (live, seen) = (self.live(self.task_key(call, &request.tenant, "id", request.id)?), call.last_event);
         detach::finish(async move {
             let gate = live.gate().await;
+            {
+                // A resting copy may be of a task that a full store has dropped, and no write would find that out.
+                let mut state = live.state.lock();
+                state.in_doubt |= state.turn.is_none() && !state.feed.has_readers();
+            }
             gate.find().await?;
             let State { record, feed, .. } = &mut *live.state.lock();
             let task = &record.task;

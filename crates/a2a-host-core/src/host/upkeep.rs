@@ -67,6 +67,9 @@ where
 
 fn tick(host: &Shared) {
     host.set_gauges();
+    if let Some(resting) = host.resting.upgrade() {
+        resting.tidy();
+    }
     for live in host.lives() {
         let mut state = live.state.lock();
         state.feed.cut_off_stalled(STALLED_TICKS, host.limits.reader_backlog / 64);

@@ -127,7 +127,6 @@ impl Shared {
 
     async fn with_webhooks(&self, call: &Call, tenant: &Str, task: Str) -> Result<Record, Error> {
         self.notifier()?;
-        let (caller, id) = self.task_key(call, tenant, "taskId", task)?;
-        self.store.load(&caller, &id).await?.filter(|record| !record.direct).ok_or_else(|| Error::task_not_found(&id))
+        self.stored(&self.task_key(call, tenant, "taskId", task)?).await
     }
 }

@@ -65,8 +65,7 @@ async fn deliver(live: Arc<Live>, id: Str) {
                 Ok(())
             };
             let gate = live.gate().await;
-            let ours =
-                Some(live.state.lock()).is_some_and(|state| state.stored > 0 && live.host.is_home(&state.record));
+            let ours = live.read(|state| state.stored > 0 && live.host.is_home(&state.record));
             if !ours || gate.edit(acknowledge).await == Ok(Some(())) {
                 recorded = told;
             } else {
@@ -82,8 +81,12 @@ async fn deliver(live: Arc<Live>, id: Str) {
 async fn tell(live: &Live, notifier: &dyn Notifier, id: &str, event: &StreamResponse, deadline: Instant) {
     let mut pause = FIRST_PAUSE;
     while !live.host.is_closed() {
-        let webhook = Some(live.state.lock()).filter(|state| live.host.is_home(&state.record)).and_then(|state| {
-            state.record.webhook(id).map(|it| (it.config.clone(), it.version, it.traceparent.clone()))
+        let webhook = live.read(|state| {
+            state
+                .record
+                .webhook(id)
+                .filter(|_| live.host.is_home(&state.record))
+                .map(|it| (it.config.clone(), it.version, it.traceparent.clone()))
         });
         let Some((config, version, traceparent)) = webhook else { return };
         let count = |outcome: &'static str| metrics::counter!("a2a_push_total", "outcome" => outcome).increment(1);

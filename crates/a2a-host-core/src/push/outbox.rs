@@ -13,7 +13,8 @@ const MOST_PENDING: usize = 256;
 /// A state change with more new artifacts than this is told as one whole task.
 const MOST_ARTIFACTS: usize = 8;
 
-/// A task's webhooks, and what each has yet to be told. A store keeps it as it serializes.
+/// A task's webhooks, and what each has yet to be told. A store keeps it as it serializes, so its fields are
+/// part of every stored format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outbox {
     webhooks: Vec<Webhook>,

@@ -166,7 +166,9 @@ impl Line {
 
 impl Drop for Line {
     fn drop(&mut self) {
-        self.host.peers.iter().for_each(|peers| drop(peers.calls.waiting.lock().remove(&self.call)));
+        if let Some(peers) = &self.host.peers {
+            peers.calls.waiting.lock().remove(&self.call);
+        }
         if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| !self.ended) {
             let (host, home, letter) =
                 (self.host.clone(), self.home.clone(), self.host.letter(self.call, Body::HangUp));

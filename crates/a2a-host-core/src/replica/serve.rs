@@ -122,5 +122,7 @@ async fn serve(mut asker: Asker, request: Box<Forwarded>, taken: watch::Receiver
         () = work => {}
         () = async { while let Ok(Ok(())) = timeout(SILENCE, heard.changed()).await {} } => {}
     }
-    host.peers.iter().for_each(|peers| drop(peers.served.lock().remove(&key)));
+    if let Some(peers) = &host.peers {
+        peers.served.lock().remove(&key);
+    }
 }

@@ -1,4 +1,5 @@
-//! An ended task in one allocation, a third of the size of its dozen. It never leaves the process, so it has no version.
+//! An ended task in one allocation instead of about twelve, at a third of the size. It never leaves the process, so
+//! its form has no version.
 
 use std::sync::Arc;
 

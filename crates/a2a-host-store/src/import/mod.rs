@@ -95,34 +95,43 @@ impl Import<'_> {
 
     async fn copy(&self, items: BoxStream<'static, source::Pending>) -> Result<Report, BoxError> {
         let one = async |pending: source::Pending| {
-            let Some(Item { name, scope, changed, bytes }) = pending.await? else { return Ok(None) };
+            let Some(Item { name, scope, changed, bytes }) = pending.await? else { return Ok(Fate::NoRecord) };
             let (owner, record) =
                 match bytes.map_err(BoxError::from).and_then(|bytes| self.read(&bytes, scope, changed)) {
                     Ok(read) => read,
                     // serde's own text would quote the record.
                     Err(why) if why.is::<serde_json::Error>() => {
-                        return Ok(Some(Err((name, "it is not a task in JSON".into()))));
+                        return Ok(Fate::Unreadable(name, "it is not a task in JSON".into()));
                     }
-                    Err(why) => return Ok(Some(Err((name, why.to_string())))),
+                    Err(why) => return Ok(Fate::Unreadable(name, why.to_string())),
                 };
             match self.store.save(&owner, &record, 0).await {
-                Err(error) if !error.is_stale() => Err(BoxError::from(error)),
-                saved => Ok(Some(Ok(saved.is_ok()))),
+                Ok(()) => Ok(Fate::Copied),
+                Err(error) if error.is_stale() => Ok(Fate::Present),
+                Err(error) => Err(BoxError::from(error)),
             }
         };
         let (mut results, mut report) = (items.map(one).buffer_unordered(AT_ONCE), Report::default());
         while let Some(result) = results.try_next().await? {
             match result {
-                None => continue,
-                Some(Ok(true)) => report.copied += 1,
-                Some(Ok(false)) => report.present += 1,
-                Some(Err(unreadable)) => report.unreadable.push(unreadable),
+                Fate::NoRecord => continue,
+                Fate::Copied => report.copied += 1,
+                Fate::Present => report.present += 1,
+                Fate::Unreadable(name, why) => report.unreadable.push((name, why)),
             }
             (self.progress)(&report);
         }
         report.unreadable.sort();
         Ok(report)
     }
+}
+
+/// What became of one thing in the source.
+enum Fate {
+    NoRecord,
+    Copied,
+    Present,
+    Unreadable(String, String),
 }
 
 fn is_redis(url: &str) -> bool {

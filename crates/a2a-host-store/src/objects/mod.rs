@@ -104,9 +104,10 @@ impl ObjectStore {
                 Found::Task(caller, record) => {
                     self.enter(Summary::new(folder, version.e_tag, &caller, &record)).await?
                 }
-                Found::Newer(format) => {
-                    Err(format!("it has format {format}, and this version reads up to 1; upgrade a2a-host"))?
-                }
+                Found::Newer(format) => Err(format!(
+                    "it has format {format}, and this version reads up to {}; upgrade a2a-host",
+                    layout::FORMAT
+                ))?,
                 Found::Foreign(id) if id == folder => drop(self.upgradable.lock().insert(id, version)),
                 Found::Foreign(_) => {}
                 Found::Other(error) => {

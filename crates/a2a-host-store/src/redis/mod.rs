@@ -83,9 +83,11 @@ impl RedisStore {
         let buckets = match found.split_once(' ').map(|(format, buckets)| (format.parse(), buckets.parse())) {
             Some((Ok(layout::FORMAT), Ok(buckets @ 1..))) => buckets,
             _ => {
-                return Err(
-                    format!("{prefix}:format is {found:?}, and this version reads format 1; upgrade a2a-host").into()
-                );
+                return Err(format!(
+                    "{prefix}:format is {found:?}, and this version reads format {}; upgrade a2a-host",
+                    layout::FORMAT
+                )
+                .into());
             }
         };
         let inbox = Mutex::new((Connection::open(&server, cluster).await?, String::new(), String::new()));

@@ -45,7 +45,7 @@ fn depth(mut rest: &[u8]) -> usize {
     deepest
 }
 
-/// Reads a request's parameters. The error names the field at fault.
+/// Reads a document. The error names the field at fault.
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     parse_with(PhantomData, text)
 }

@@ -49,9 +49,7 @@ struct Stream {
 
 impl Stream {
     fn new(terminal: bool) -> Self {
-        let wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let able = std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-        Self { terminal, colour: terminal && wanted && able, mid_line: false }
+        Self { terminal, colour: terminal && crate::colour_is_wanted(), mid_line: false }
     }
 
     fn write(&mut self, to: &mut impl Write, style: Style, text: &str) -> io::Result<()> {

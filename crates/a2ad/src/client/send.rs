@@ -10,7 +10,7 @@ use a2a_host::{
     BoxError, Message, Part,
     types::{
         Json, json,
-        v1::{Role, SendMessageRequest, SendMessageResponse, TaskState},
+        v1::{Role, SendMessageRequest, SendMessageResponse},
     },
 };
 use clap::Args;
@@ -88,9 +88,7 @@ impl Send {
         if self.no_wait {
             let response = client.send(SendMessageRequest::from(message).immediately()).await?;
             let task = if let SendMessageResponse::Task(task) = &response { Some(task.clone()) } else { None };
-            let failed = task
-                .as_ref()
-                .filter(|task| task.status.state.is_terminal() && task.status.state != TaskState::Completed);
+            let failed = task.as_ref().filter(|task| task.status.state.is_unsuccessful());
             match task.as_ref().filter(|_| !self.output.json) {
                 Some(task) => show.screen.result(PLAIN, &task.id)?,
                 None => show.event(&response.into())?,

@@ -73,38 +73,51 @@ fn state() -> impl TypedValueParser<Value = TaskState> {
 
 impl Tasks {
     pub async fn run(self) -> Result<ExitCode, BoxError> {
-        let (Self::Get(one) | Self::Watch { task: one, .. } | Self::Cancel(one)) = &self else {
-            let Self::List(list) = self else { unreachable!("it is the only other") };
-            return list.run().await.map(|()| ExitCode::SUCCESS);
-        };
-        let (client, id, mut show) = (one.remote.connect().await?, &*one.id, Show::new(&one.output));
-        if let Self::Watch { until_end, .. } = self {
-            let enough = if until_end { TaskState::is_terminal } else { TaskState::is_settled };
-            // A task that has ended has no stream, and the read says what else is wrong.
-            if follow::can_stream(&client)
-                && let Ok(events) = client.subscribe(id).await
-            {
-                follow::events(events, &mut show, None, enough).await?;
-            }
-            if !enough(show.task.status.state) {
-                follow::poll(&client, client.get(id).await?, &mut show, enough).await?;
-            }
-            show.finish(true)?;
-            return Ok(exit_code(show.task.status.state));
+        match self {
+            Self::List(list) => list.run().await.map(|()| ExitCode::SUCCESS),
+            Self::Get(one) => one.get().await.map(exit_code),
+            Self::Watch { until_end: true, task } => task.watch(TaskState::is_terminal).await.map(exit_code),
+            Self::Watch { until_end: false, task } => task.watch(TaskState::is_settled).await.map(exit_code),
+            Self::Cancel(one) => one.cancel().await.map(|()| ExitCode::SUCCESS),
         }
-        let cancels = matches!(self, Self::Cancel(_));
-        let task = if cancels { client.cancel(id).await? } else { client.get(id).await? };
-        let state = task.status.state;
-        if one.output.json {
-            show.screen.json(&task)?;
-        } else if cancels {
-            show.screen.note(DIM, &state.to_string())?;
+    }
+}
+
+impl One {
+    async fn get(self) -> Result<TaskState, BoxError> {
+        let (task, mut show) = (self.remote.connect().await?.get(self.id).await?, Show::new(&self.output));
+        if self.output.json {
+            show.screen.json(&task)?
         } else {
-            show.event(&StreamResponse::Task(task))?;
-            show.finish(true)?;
+            show.event(&StreamResponse::Task(task.clone()))?
         }
-        show.screen.finish()?;
-        Ok(if cancels { ExitCode::SUCCESS } else { exit_code(state) })
+        show.finish(true)?;
+        Ok(task.status.state)
+    }
+
+    async fn watch(self, enough: fn(TaskState) -> bool) -> Result<TaskState, BoxError> {
+        let (client, mut show) = (self.remote.connect().await?, Show::new(&self.output));
+        // A task that has ended has no stream, and the read says what else is wrong.
+        if follow::can_stream(&client)
+            && let Ok(events) = client.subscribe(&*self.id).await
+        {
+            follow::events(events, &mut show, None, enough).await?;
+        }
+        if !enough(show.task.status.state) {
+            follow::poll(&client, client.get(self.id).await?, &mut show, enough).await?;
+        }
+        show.finish(true)?;
+        Ok(show.task.status.state)
+    }
+
+    async fn cancel(self) -> Result<(), BoxError> {
+        let (task, mut screen) = (self.remote.connect().await?.cancel(self.id).await?, Screen::new());
+        if self.output.json {
+            screen.json(&task)?
+        } else {
+            screen.note(DIM, &task.status.state.to_string())?
+        }
+        Ok(screen.finish()?)
     }
 }
 

@@ -11,7 +11,7 @@ pub struct Moto {
 impl Moto {
     /// Starts the copy that `cargo xtask test` installs.
     pub async fn start() -> Self {
-        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/moto/bin/moto_server"));
+        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../target/tools/moto/bin/moto_server"));
         command.args(["-H", "127.0.0.1", "-p", "0"]).env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
         let spawned = command.stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true).spawn();
         let mut child = spawned.expect("moto is installed; `cargo xtask test` does that");
