@@ -11,7 +11,10 @@ pub mod server;
 mod stage;
 mod workloads;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -26,6 +29,8 @@ use crate::shell::{cargo, repo, run as run_command};
 
 /// For one run of one server, with its preparation.
 const GIVE_UP: Duration = Duration::from_secs(90);
+/// A run that takes longer is not repeated.
+const SLOW: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -84,25 +89,22 @@ pub fn run(options: &Options) -> Result<()> {
 /// The servers take turns, so that a slow minute of the machine's falls on all of them.
 async fn measure(workload: &'static Workload, options: &Options) -> Result<Row> {
     let contenders = [Contender::A2ad].iter().chain(if options.alone { &[] } else { workload.others });
-    let mut all: Vec<_> = contenders.map(|&contender| (contender, Some(Vec::<drive::Sample>::new()))).collect();
+    let mut all: Vec<_> = contenders.map(|&contender| (contender, Vec::new(), true)).collect();
     let mut reply = bytes::Bytes::new();
     for _ in 0..options.runs {
-        for (contender, samples) in all.iter_mut().filter(|(_, samples)| samples.is_some()) {
-            let stage = Stage::set(workload, *contender).await?;
-            let Ok(sample) = tokio::time::timeout(GIVE_UP, drive::run(&stage, workload.load, reply.clone())).await
-            else {
-                *samples = None;
-                continue;
-            };
-            let sample = sample.context(contender.name())?;
-            if *contender == Contender::A2ad {
+        for (contender, samples, again) in all.iter_mut().filter(|(_, _, again)| *again) {
+            let (stage, start) = (Stage::set(workload, *contender).await?, Instant::now());
+            let sample = tokio::time::timeout(GIVE_UP, drive::run(&stage, workload.load, reply.clone())).await.ok();
+            samples.extend(sample.transpose().context(contender.name())?);
+            *again = start.elapsed() < SLOW;
+            if let (Contender::A2ad, Some(sample)) = (contender, samples.last()) {
                 reply = sample.reply.clone();
             }
-            samples.get_or_insert_default().push(sample);
             // The next server must not wait for this one's memory to be freed.
             stage.server.kill().await?;
         }
     }
-    let results = all.into_iter().map(|(contender, samples)| (contender, samples.as_deref().map(report::median)));
+    let results =
+        all.into_iter().map(|(who, samples, _)| (who, (!samples.is_empty()).then(|| report::median(&samples))));
     Ok(Row { workload, results: results.collect() })
 }
