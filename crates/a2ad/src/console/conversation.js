@@ -103,7 +103,7 @@ export class Conversation {
   }
 
   /** Settles once the server has taken the message, or refused it. */
-  send(/** @type {Part[]} */ parts, /** @type {TaskView=} */ view) {
+  send(/** @type {Part[]} */ parts, /** @type {TaskView=} */ view = undefined) {
     // One at a time, since the first reply names the context.
     const sent = this.#sent.then(() => this.#send(parts, view ?? this.waiting))
     this.#sent = sent.catch(() => {})
