@@ -24,8 +24,11 @@ export class TaskView {
   /** Whether a stream is bringing its events. */
   followed = false
   #timeline = make('div', { className: 'timeline' })
-  #footer = make('footer')
-  element = make('article', {}, this.#timeline, this.#footer)
+  #buttons = make('div')
+  #facts = make('div')
+  element = make('article', {}, this.#timeline, make('footer', {}, this.#buttons, this.#facts))
+  /** What the buttons are for. They stay while that does, and so keep the keyboard's focus. */
+  #offer = ''
   /** @type {Map<string, Shown>} */
   #shown = new Map()
   /** @type {Map<string, HTMLDetailsElement>} */
@@ -140,6 +143,12 @@ export class TaskView {
     if (status.message && !runs(status)) {
       this.#message(status.message, open || status.state.endsWith('COMPLETED') ? 'agent' : 'agent error')
     }
+    const usage = this.#usage ? `${this.#usage.inputTokens ?? 0} tokens in, ${this.#usage.outputTokens ?? 0} out` : ''
+    const id = make('code', { title: 'The task’s id' }, this.id)
+    this.#facts.replaceChildren(badge(status.state), time(status.timestamp), make('span', {}, usage), id)
+    const offer = approval ? `approval ${approval.requestId}` : `open ${open}`
+    if (offer === this.#offer) return
+    this.#offer = offer
     /** @type {(label: string, className: string, act: () => Promise<void>) => HTMLButtonElement} */
     const button = (label, className, act) => {
       const element = make('button', { className }, label)
@@ -152,14 +161,9 @@ export class TaskView {
     }
     /** @param {string} outcome */
     const answer = (outcome) => () => this.#actions.reply([{ data: { requestId: approval.requestId, outcome } }])
-    const usage = this.#usage ? `${this.#usage.inputTokens ?? 0} tokens in, ${this.#usage.outputTokens ?? 0} out` : ''
-    this.#footer.replaceChildren(
+    this.#buttons.replaceChildren(
       ...(approval ? [button('Approve', 'primary', answer('allowed-once')), button('Reject', '', answer('rejected'))] : []),
       ...(open ? [button('Cancel', '', this.#actions.cancel)] : []),
-      badge(status.state),
-      time(status.timestamp),
-      make('span', {}, usage),
-      make('code', { title: 'The task’s id' }, this.id),
     )
   }
 }
