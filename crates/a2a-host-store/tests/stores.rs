@@ -40,6 +40,26 @@ async fn redb_passes_the_suite_and_keeps_it_all_when_reopened() {
 
 #[cfg(unix)]
 #[tokio::test]
+async fn redb_needs_no_repair_after_a_crash_while_it_is_quiet() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, crashed) = (folder.path().join("tasks.redb"), folder.path().join("crashed.redb"));
+    let (store, caller) = (RedbStore::open(&path).await.unwrap(), Caller::default());
+    for id in ["a", "b"] {
+        let record = Record::new(id.into(), "c".into(), Message::user("hi"), Timestamp::from_micros(1));
+        store.save(&caller, &record, 0).await.unwrap();
+        // A copy of an open file is what a crash would leave.
+        let opens_unrepaired = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            std::fs::copy(&path, &crashed).unwrap();
+            redb::Database::builder().set_repair_callback(|repair| repair.abort()).open(&crashed).is_ok()
+        };
+        assert!((0..100).any(opens_unrepaired));
+        assert_eq!(RedbStore::open(&crashed).await.unwrap().load(&caller, id).await.unwrap(), Some(record));
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
 async fn redb_files_are_private() {
     use std::os::unix::fs::PermissionsExt;
     let folder = tempfile::tempdir().unwrap();

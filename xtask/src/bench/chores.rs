@@ -1,6 +1,6 @@
 //! What is done once and waited for: starts, imports, archives and the client commands.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use a2a_host::{
     Caller, Message,
@@ -63,12 +63,14 @@ async fn starts(name: &str, stored: i64) -> Result<()> {
     };
     stream::iter(0..stored).map(Ok).try_for_each_concurrent(1024, save).await?;
     store.close().await;
-    for after in ["a stop", "a crash"] {
+    // Each round ends as the next one says.
+    for (after, quiet) in [("a stop", 0), ("a crash amid writes", 2), ("a crash while quiet", 0)] {
         let start = Instant::now();
         let server = folder.start(REDB).await?;
         let mut connection = Connection::open(server.address).await?;
         expect(&connection.send("SendMessage", "hello", "").await?, COMPLETED, 1)?;
         row(&format!("Start to first reply after {after}, {name} tasks in redb"), start, Some(&server))?;
+        tokio::time::sleep(Duration::from_secs(quiet)).await;
         folder = server.kill().await?;
     }
     Ok(())

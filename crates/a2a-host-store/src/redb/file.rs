@@ -48,17 +48,18 @@ impl File {
         self.with(|database| read(&database.begin_read()?))
     }
 
-    /// Commits what `write` does, if it says that it changed something.
+    /// Commits what `write` does, if it says that it changed something, and returns what it says.
     pub(super) fn write(
         &self,
-        write: impl FnOnce(&WriteTransaction) -> Result<bool, BoxError>,
-    ) -> Result<(), BoxError> {
+        write: impl FnOnce(&mut WriteTransaction) -> Result<bool, BoxError>,
+    ) -> Result<bool, BoxError> {
         let written = self.with(|database| {
-            let transaction = database.begin_write()?;
-            if write(&transaction)? {
+            let mut transaction = database.begin_write()?;
+            let changed = write(&mut transaction)?;
+            if changed {
                 transaction.commit()?;
             }
-            Ok(())
+            Ok(changed)
         });
         *self.failed.lock() = written.is_err().then(Instant::now);
         if written.is_err()
@@ -67,6 +68,16 @@ impl File {
             *state = State::Broken;
         }
         written
+    }
+
+    /// Spares a start after a crash the check of the whole file, until the next write. Done with every write, it would
+    /// double the syncs.
+    pub(super) fn prepare_for_crash(&self) {
+        // A failure shows in the store's health, and loses nothing.
+        let _ = self.write(|transaction| {
+            transaction.set_quick_repair(true);
+            Ok(true)
+        });
     }
 
     fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T, BoxError>) -> Result<T, BoxError> {

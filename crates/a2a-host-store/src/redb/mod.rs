@@ -6,7 +6,10 @@ mod read;
 mod readers;
 mod write;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, mpsc},
+};
 
 use a2a_host_core::{
     BoxError, Caller,
@@ -14,7 +17,7 @@ use a2a_host_core::{
 };
 use a2a_host_types::{Json, Timestamp};
 use redb::ReadTransaction;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use self::{
     file::File,
@@ -28,6 +31,7 @@ use self::{
 /// they share a sync.
 pub struct RedbStore {
     file: Arc<File>,
+    /// Every job has a request or a turn that waits for it, which bounds the queue.
     jobs: mpsc::Sender<Job>,
     readers: Readers,
 }
@@ -37,10 +41,10 @@ impl RedbStore {
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let path = path.as_ref().to_owned();
         let file = Arc::new(blocking(|| File::open(path)).await?);
-        let (jobs, queue) = mpsc::channel(write::BATCH);
-        let writer = Arc::downgrade(&file);
+        let (jobs, queue) = mpsc::channel();
+        let writer = file.clone();
         let thread = std::thread::Builder::new().name("redb-writer".into());
-        thread.spawn(move || write::serve(&writer, queue)).map_err(StoreError::new)?;
+        thread.spawn(move || write::serve(&writer, &queue)).map_err(StoreError::new)?;
         Ok(Self { file, jobs, readers: Readers::start().map_err(StoreError::new)? })
     }
 
@@ -48,7 +52,7 @@ impl RedbStore {
     async fn write(&self, write: Write) -> Result<bool, StoreError> {
         let (done, result) = oneshot::channel();
         // A job that cannot be queued is dropped, and its sender with it.
-        let _ = self.jobs.send(Job { write, done }).await;
+        let _ = self.jobs.send(Job { write, done });
         result.await.map_err(|_| StoreError::new("the store's writer has stopped"))?
     }
 
@@ -63,6 +67,13 @@ impl RedbStore {
         let file = self.file.clone();
         let result = self.readers.run(move || file.read(read)).await;
         result.map_err(|_| StoreError::new("a read panicked"))?.map_err(StoreError::new)
+    }
+}
+
+/// The file is free again at once, though the threads may take a moment to end.
+impl Drop for RedbStore {
+    fn drop(&mut self) {
+        self.file.close();
     }
 }
 

@@ -1,6 +1,10 @@
 //! The writer: every write that is waiting goes into one transaction.
 
-use std::sync::Weak;
+use std::{
+    collections::BTreeMap,
+    sync::mpsc::{Receiver, RecvTimeoutError},
+    time::{Duration, Instant},
+};
 
 use a2a_host_core::{
     BoxError, Caller,
@@ -8,7 +12,7 @@ use a2a_host_core::{
 };
 use a2a_host_types::{Json, Timestamp, json};
 use redb::{ReadableTable, Table, WriteTransaction};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use super::{
     file::File,
@@ -18,7 +22,9 @@ use super::{
 use crate::head::Head;
 
 /// The most writes in a transaction, and the most tasks that one write expires.
-pub(super) const BATCH: usize = 1024;
+const BATCH: usize = 1024;
+/// How long after the last change the file is prepared for a crash.
+const QUIET: Duration = Duration::from_secs(1);
 
 pub(super) enum Write {
     Save { caller: Caller, record: Record, expected: u64 },
@@ -33,31 +39,50 @@ pub(super) struct Job {
     pub done: oneshot::Sender<Result<bool, StoreError>>,
 }
 
-pub(super) fn serve(file: &Weak<File>, mut queue: mpsc::Receiver<Job>) {
-    let (mut jobs, mut results) = (Vec::new(), Vec::new());
-    while queue.blocking_recv_many(&mut jobs, BATCH) > 0 {
-        let committed = file.upgrade().ok_or("the store is closed".into()).and_then(|file| {
-            file.write(|transaction| {
-                let mut tables = Tables::open(transaction)?;
-                for job in &jobs {
-                    match tables.apply(&job.write) {
-                        // An unreadable task is found before anything is written, and fails only its own write.
-                        Err(error) if !error.is::<serde_json::Error>() => return Err(error),
-                        result => results.push(result),
-                    }
-                }
-                Ok(results.iter().any(|result| matches!(result, Ok(true))))
-            })
-        });
-        if let Err(error) = committed {
-            results = jobs.iter().map(|_| Err(error.to_string().into())).collect();
-        }
-        for (Job { write, done }, result) in jobs.drain(..).zip(results.drain(..)) {
-            // The host changes the task in place next, which is a copy while this still shares it.
-            drop(write);
-            let _ = done.send(result.map_err(StoreError::new));
+pub(super) fn serve(file: &File, queue: &Receiver<Job>) {
+    // A file that was repaired as it was opened is not prepared either.
+    let mut prepare_at = Some(Instant::now() + QUIET);
+    loop {
+        let patience = prepare_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        match queue.recv_timeout(patience) {
+            Ok(first) => match commit(file, [first].into_iter().chain(queue.try_iter()).take(BATCH).collect()) {
+                Ok(true) => prepare_at = Some(Instant::now() + QUIET),
+                Ok(false) => {}
+                Err(_) => prepare_at = None,
+            },
+            Err(RecvTimeoutError::Timeout) => {
+                file.prepare_for_crash();
+                prepare_at = None;
+            }
+            Err(RecvTimeoutError::Disconnected) => return,
         }
     }
+}
+
+/// Returns whether anything changed.
+fn commit(file: &File, jobs: Vec<Job>) -> Result<bool, BoxError> {
+    let mut results = Vec::with_capacity(jobs.len());
+    let committed = file.write(|transaction| {
+        let mut tables = Tables::open(transaction)?;
+        for job in &jobs {
+            match tables.apply(&job.write) {
+                // An unreadable task is found before anything is written, and fails only its own write.
+                Err(error) if !error.is::<serde_json::Error>() => return Err(error),
+                result => results.push(result),
+            }
+        }
+        tables.store_counts()?;
+        Ok(results.iter().any(|result| matches!(result, Ok(true))))
+    });
+    if let Err(error) = &committed {
+        results = jobs.iter().map(|_| Err(error.to_string().into())).collect();
+    }
+    for (Job { write, done }, result) in jobs.into_iter().zip(results) {
+        // The host changes the task in place next, which is a copy while this still shares it.
+        drop(write);
+        let _ = done.send(result.map_err(StoreError::new));
+    }
+    committed
 }
 
 pub(super) struct Tables<'a> {
@@ -66,6 +91,8 @@ pub(super) struct Tables<'a> {
     by_context: Table<'a, Bytes, u8>,
     by_age: Table<'a, Bytes, ()>,
     counts: Table<'a, Bytes, u64>,
+    /// What is yet to be added to `counts`. A transaction's writes mostly change the same few.
+    counted: BTreeMap<Vec<u8>, i64>,
     contexts: Table<'a, Bytes, Bytes>,
 }
 
@@ -77,6 +104,7 @@ impl<'a> Tables<'a> {
             by_context: transaction.open_table(layout::BY_CONTEXT)?,
             by_age: transaction.open_table(layout::BY_AGE)?,
             counts: transaction.open_table(layout::COUNTS)?,
+            counted: BTreeMap::new(),
             contexts: transaction.open_table(layout::CONTEXTS)?,
         })
     }
@@ -147,11 +175,18 @@ impl<'a> Tables<'a> {
             self.by_context.remove(&*by_context)?;
             self.by_age.remove(&*by_age)?;
         }
-        let count = self.counts.get(&*in_state)?.map_or(0, |count| count.value());
-        match count.saturating_add_signed(if add { 1 } else { -1 }) {
-            0 => self.counts.remove(&*in_state)?,
-            count => self.counts.insert(&*in_state, count)?,
-        };
+        *self.counted.entry(in_state).or_default() += if add { 1 } else { -1 };
+        Ok(())
+    }
+
+    fn store_counts(mut self) -> Result<(), BoxError> {
+        for (in_state, change) in self.counted {
+            let count = self.counts.get(&*in_state)?.map_or(0, |count| count.value());
+            match count.saturating_add_signed(change) {
+                0 => self.counts.remove(&*in_state)?,
+                count => self.counts.insert(&*in_state, count)?,
+            };
+        }
         Ok(())
     }
 
