@@ -184,6 +184,17 @@ async fn mcp_gets_only_the_latest_turns_answer() {
 }
 
 #[tokio::test]
+async fn mcp_activates_extensions_by_their_header() {
+    let agent = |turn: a2a_host::Turn| async move { Ok(a2a_host::Outcome::reply(&*turn.extensions()[0])) };
+    let mut server = a2a_host::Server::new(agent).mcp(|host| a2a_host::mcp::Mcp::new("a", "1").agent(host));
+    server.profile().extensions = vec![a2a_host::types::v1::AgentExtension::new("urn:a", "")];
+    let running = server.listen(":0").start().await.unwrap();
+    let ask = mcp(&Client::new(running.url()), "tools/call", json!({"name": "ask", "arguments": {"message": "hi"}}));
+    let reply = ask.header("a2a-extensions", "urn:b, urn:a").send().await.unwrap();
+    assert!(reply.text().await.unwrap().contains(r#""answer":"urn:a""#));
+}
+
+#[tokio::test]
 async fn mcp_is_off_by_default_is_guarded_and_cancels_when_its_client_leaves() {
     assert_eq!(mcp(&*demo().await, "tools/list", json!({})).send().await.unwrap().status(), 404);
     let server = serve(&["--demo", "--mcp"]).start().await;

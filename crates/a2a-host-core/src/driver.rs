@@ -53,9 +53,7 @@ pub(crate) async fn drive(turn: Turn, admission: Admission) {
     });
     // Boxed, so that a turn that runs for hours does not hold its room.
     Box::pin(end(&turn, result.map_err(|error| error.to_string()))).await;
-    if !turn.history().is_empty()
-        && let Some(resting) = live.host.resting.upgrade()
-    {
+    if let Some(resting) = live.host.resting.upgrade() {
         resting.turn_ended(live);
     }
 }

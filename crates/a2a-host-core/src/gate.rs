@@ -171,6 +171,15 @@ impl Gate<'_> {
         if found { Ok(()) } else { Err(Error::task_not_found(&self.live.key.1).into()) }
     }
 
+    /// [`find`](Self::find), where no write follows. Only a write would show that a full store has dropped the task of
+    /// a resting copy.
+    pub(crate) async fn find_to_read(&self) -> Result<(), Detour> {
+        if self.live.read(|state| state.stored > 0 && state.turn.is_none() && !state.feed.has_readers()) {
+            self.reload().await?;
+        }
+        self.find().await
+    }
+
     /// Takes the store's word for the task.
     async fn reload(&self) -> Result<(), Error> {
         let Live { key: (caller, id), host, .. } = &**self.live;

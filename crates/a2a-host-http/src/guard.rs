@@ -65,10 +65,10 @@ impl Guard {
 
     fn allows_host(&self, authority: &str) -> bool {
         let host = without_port(authority);
-        let address = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host).parse::<IpAddr>();
-        address.is_ok_and(|address| self.addresses || address.is_loopback())
-            || host.eq_ignore_ascii_case("localhost")
+        let address = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
+        host.eq_ignore_ascii_case("localhost")
             || self.hosts.iter().any(|allowed| allowed == "*" || allowed.eq_ignore_ascii_case(host))
+            || address.parse::<IpAddr>().is_ok_and(|address| self.addresses || address.is_loopback())
     }
 
     fn allows_origin(&self, origin: &str, authority: &str) -> bool {

@@ -32,6 +32,7 @@
 //! | `push` | `Server::push`: push notifications |
 //! | `signing` | `http::Options::signer`, and the client's check of a signature |
 
+mod cork;
 mod deadline;
 mod listener;
 mod routes;

@@ -3,16 +3,13 @@ use std::{
     convert::Infallible,
     net::SocketAddr,
     pin::{Pin, pin},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, OnceLock},
     task::Poll,
     time::Duration,
 };
 
 use axum::{Router, body::Body, extract::ConnectInfo, response::Response};
-use futures_util::{FutureExt, future::OptionFuture};
+use futures_util::{FutureExt, future::OptionFuture, pending, poll};
 use hyper::{
     Request, Version,
     body::Incoming,
@@ -27,11 +24,11 @@ use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     sync::oneshot,
-    task::JoinSet,
+    task::{JoinSet, yield_now},
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::{deadline::Deadline, http::Site, routes::Routes};
+use crate::{cork::Corked, deadline::Deadline, http::Site, routes::Routes};
 
 /// How long connections have to send their last bytes when the server stops.
 const LAST_BYTES: Duration = Duration::from_secs(1);
@@ -127,23 +124,31 @@ impl Front {
     where
         Io: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
-        let used = AtomicBool::new(false);
+        let (version, (io, socket)) = (OnceLock::new(), Corked::pair(io));
         let service = service_fn(|request| {
-            used.store(true, Relaxed);
+            version.get_or_init(|| request.version());
             self.route(request, peer)
         });
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(io), service));
         let mut unused = Some(Box::pin(sleep_until(first_request)));
-        std::future::poll_fn(|cx| {
-            if !closing.is_terminated() && Pin::new(&mut closing).poll(cx).is_ready() {
+        loop {
+            if !closing.is_terminated() && poll!(&mut closing).is_ready() {
                 connection.as_mut().graceful_shutdown();
             }
-            let ended = connection.as_mut().poll(cx).is_ready();
-            unused.take_if(|_| used.load(Relaxed));
-            let late = unused.as_mut().is_some_and(|unused| unused.as_mut().poll(cx).is_ready());
-            if ended || late { Poll::Ready(()) } else { Poll::Pending }
-        })
-        .await;
+            if poll!(&mut connection).is_ready() {
+                return drop(socket.release().await);
+            }
+            unused.take_if(|_| version.get().is_some());
+            let late = matches!(poll!(OptionFuture::from(unused.as_mut())), Poll::Ready(Some(())));
+            if late || matches!(poll!(socket.release()), Poll::Ready(Err(_))) {
+                return;
+            }
+            pending!();
+            // tokio runs a woken task next, which would be a write for each reply. Let the others finish first.
+            if version.get() == Some(&Version::HTTP_2) {
+                yield_now().await;
+            }
+        }
     }
 
     fn route(&self, mut request: Request<Incoming>, peer: SocketAddr) -> Reply {
@@ -151,29 +156,9 @@ impl Front {
             request.extensions_mut().insert(ConnectInfo(peer));
         }
         let request = request.map(|body| Body::new(Deadline::new(body, self.settings.body_timeout)));
-        let in_phases = request.version() < Version::HTTP_2;
         match self.direct.clone().filter(|site| site.is_json_rpc(&request)) {
-            Some(site) => phased(in_phases, || site.json_rpc(request)),
-            None => {
-                let routed = self.router.call(request).map(|Ok(response)| response);
-                phased(in_phases, || routed)
-            }
+            Some(site) => Box::pin(site.json_rpc(request).map(Ok)),
+            None => Box::pin(self.router.call(request)),
         }
     }
-}
-
-/// Lets the other connections that are ready go first, before the work and after it. A busy server then reads all
-/// their requests, handles them all, and writes all the replies, and each phase finds its code in the processor's
-/// caches. That saves a third of a small request. HTTP/2 has these phases already, since each request is a task.
-fn phased<Work>(wanted: bool, work: impl FnOnce() -> Work + Send + 'static) -> Reply
-where
-    Work: Future<Output = Response> + Send,
-{
-    let step_aside = move || OptionFuture::from(wanted.then(tokio::task::yield_now));
-    Box::pin(async move {
-        step_aside().await;
-        let response = work().await;
-        step_aside().await;
-        Ok(response)
-    })
 }

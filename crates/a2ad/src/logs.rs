@@ -4,8 +4,9 @@ use std::{fmt, io::IsTerminal};
 
 use tracing::field::{Field, Visit};
 use tracing_subscriber::{
-    EnvFilter, Layer, Registry,
+    Layer, Registry,
     field::RecordFields,
+    filter::Targets,
     fmt::{
         FormatFields,
         format::{DefaultFields, Writer},
@@ -15,8 +16,7 @@ use tracing_subscriber::{
 pub fn layer(json: bool) -> Result<impl Layer<Registry>, String> {
     let levels = std::env::var("A2AD_LOG").ok().filter(|levels| !levels.is_empty()).unwrap_or("info".into());
     // rmcp logs each request, with its arguments.
-    let filter =
-        EnvFilter::builder().parse(format!("rmcp=error,{levels}")).map_err(|error| format!("A2AD_LOG: {error}"))?;
+    let filter: Targets = format!("rmcp=error,{levels}").parse().map_err(|error| format!("A2AD_LOG: {error}"))?;
     let colour = std::io::stderr().is_terminal() && crate::colour_is_wanted();
     let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     Ok(if json { logs.json().boxed() } else { logs.with_ansi(colour).fmt_fields(Fields).boxed() }.with_filter(filter))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use a2a_host_types::{
-    Error, ErrorKind, Str, is_uuid, new_id,
+    Error, ErrorKind, Str, Timestamp, is_uuid, new_id,
     v1::{Message, SendMessageRequest, SendMessageResponse},
 };
 use sha2::{Digest, Sha256};
@@ -62,6 +62,17 @@ fn response(record: Record, history: Option<usize>) -> SendMessageResponse {
         Some(message) if record.direct => SendMessageResponse::Message(message.clone()),
         _ => SendMessageResponse::Task(view(record.task, history, true)),
     }
+}
+
+/// A UUID that starts with the time, so that new contexts are neighbours in a store's index and share its pages.
+fn context_id(now: Timestamp) -> Str {
+    // The last ten bytes, whose fixed bits are where this version has its own.
+    let [_, _, _, _, _, _, random @ ..] = uuid::Uuid::new_v4().into_bytes();
+    id(uuid::Builder::from_unix_timestamp_millis(now.as_micros() as u64 / 1000, &random))
+}
+
+fn id(uuid: uuid::Builder) -> Str {
+    Str::from(&*uuid.as_uuid().hyphenated().encode_lower(&mut [0; 36]))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -144,7 +155,7 @@ impl Send {
             hash.update(field.as_bytes());
         }
         let bytes = hash.finalize()[..16].try_into().expect("SHA-256 has 32 bytes");
-        Str::from(&*uuid::Builder::from_random_bytes(bytes).as_uuid().hyphenated().encode_lower(&mut [0; 36]))
+        id(uuid::Builder::from_random_bytes(bytes))
     }
 
     fn repeats(&self, earlier: &Message) -> bool {
@@ -173,8 +184,8 @@ impl Send {
     }
 
     async fn create(&self, gate: &Gate<'_>) -> Result<Option<Sent>, Detour> {
-        let (live, given) = (gate.live, &self.message.context_id);
-        let context = (self.caller.clone(), if given.is_empty() { new_id() } else { given.clone() });
+        let (live, given, now) = (gate.live, &self.message.context_id, self.host.now());
+        let context = (self.caller.clone(), if given.is_empty() { context_id(now) } else { given.clone() });
         if !given.is_empty()
             && let Some(task) = self.host.lanes.asking(&context)
         {
@@ -190,7 +201,7 @@ impl Send {
         if self.host.peers.is_some() && (self.host.profile.per_context || !given.is_empty()) {
             Box::pin(self.host.claim(&context, self.host.profile.per_context)).await?;
         }
-        let mut submitted = Record::new(live.key.1.clone(), context.1, self.message.clone(), self.host.now());
+        let mut submitted = Record::new(live.key.1.clone(), context.1, self.message.clone(), now);
         submitted.home = self.host.replica();
         self.host.check_size(&submitted, 0)?;
         // `submitted` and `working` go to the store in one write, but the sender sees both.

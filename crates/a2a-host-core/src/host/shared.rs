@@ -121,10 +121,8 @@ impl Shared {
     /// Makes room for a new turn, or says why there is none.
     pub(super) fn admit(&self, context: Key) -> Result<Admission, Error> {
         // Counted first, so that a stop either sees the turn or refuses it.
-        let _share = self.turn_quota.take(&context.0)?;
-        if self.is_stopping() {
-            return Err(stopping());
-        }
+        let share = self.turn_quota.take(&context.0);
+        let _share = if self.is_stopping() { Err(stopping()) } else { share }?;
         let place = self.profile.per_context.then(|| self.lanes.join(context, self.limits.context_queue));
         Ok(Admission { _share, place: place.transpose()? })
     }

@@ -52,12 +52,7 @@ impl Shared {
         let (live, seen) = (self.live(self.task_key(call, &request.tenant, "id", request.id)?), call.last_event);
         detach::finish(async move {
             let gate = live.gate().await;
-            {
-                // A resting copy may be of a task that a full store has dropped, and no write would find that out.
-                let mut state = live.state.lock();
-                state.in_doubt |= state.turn.is_none() && !state.feed.has_readers();
-            }
-            gate.find().await?;
+            gate.find_to_read().await?;
             let State { record, feed, .. } = &mut *live.state.lock();
             let task = &record.task;
             if task.status.state.is_terminal() && seen.is_none_or(|seen| seen == record.seq) {

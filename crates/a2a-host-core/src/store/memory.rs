@@ -117,11 +117,6 @@ impl Inner {
         self.bytes + more <= capacity
     }
 
-    fn task(&self, caller: &Caller, id: &str) -> Option<Cow<'_, Record>> {
-        let (id, kept) = self.shelves.get(caller)?.tasks.get_key_value(id)?;
-        Some(kept.record(id))
-    }
-
     fn kept(&mut self, caller: &Caller, id: &str) -> Option<&mut Kept> {
         self.shelves.get_mut(caller)?.tasks.get_mut(id)
     }
@@ -147,23 +142,31 @@ impl Inner {
 #[async_trait]
 impl TaskStore for MemoryStore {
     async fn save(&self, caller: &Caller, record: &Record, expected: u64) -> Result<(), StoreError> {
-        let inner = &mut *self.inner.lock();
-        if inner.task(caller, &record.task.id).map_or(0, |old| old.seq) != expected {
-            return Err(StoreError::stale());
-        }
+        let (inner, id) = (&mut *self.inner.lock(), &record.task.id);
         // Only a new task is refused: one that runs must be able to end.
-        if expected == 0 && (record.size > self.capacity || !inner.make_room(record.size, self.capacity)) {
+        if expected == 0
+            && inner.bytes + record.size > self.capacity
+            && inner.kept(caller, id).is_none()
+            && (record.size > self.capacity || !inner.make_room(record.size, self.capacity))
+        {
             return Err(StoreError::new("the memory store is full of running tasks"));
         }
-        let shelf = inner.shelves.entry(caller.clone()).or_default();
-        let context = shelf.contexts.entry(record.task.context_id.clone()).or_default();
-        let old = match shelf.tasks.entry(record.task.id.clone()) {
-            Entry::Occupied(kept) => Some(std::mem::replace(kept.into_mut().whole(&record.task.id), record.clone())),
-            Entry::Vacant(place) => {
+        let shelf = match inner.shelves.get_mut(caller) {
+            Some(shelf) => shelf,
+            None if expected == 0 => inner.shelves.entry(caller.clone()).or_default(),
+            None => return Err(StoreError::stale()),
+        };
+        let old = match shelf.tasks.entry(id.clone()) {
+            Entry::Occupied(kept) if kept.get().record(id).seq == expected => {
+                Some(std::mem::replace(kept.into_mut().whole(id), record.clone()))
+            }
+            Entry::Vacant(place) if expected == 0 => {
                 place.insert(Kept::Whole(Box::new(record.clone())));
                 None
             }
+            _ => return Err(StoreError::stale()),
         };
+        let context = shelf.contexts.entry(record.task.context_id.clone()).or_default();
         if let Some(old) = old {
             let position = Position::from(&old);
             inner.bytes -= old.size;
@@ -182,7 +185,7 @@ impl TaskStore for MemoryStore {
             inner.idle.insert((position, caller.clone()));
         }
         if Packed::suits(record) {
-            inner.ended((caller.clone(), record.task.id.clone()));
+            inner.ended((caller.clone(), id.clone()));
         }
         Ok(())
     }
@@ -208,7 +211,9 @@ impl TaskStore for MemoryStore {
     }
 
     async fn load(&self, caller: &Caller, id: &str) -> Result<Option<Record>, StoreError> {
-        Ok(self.inner.lock().task(caller, id).map(Cow::into_owned))
+        let inner = self.inner.lock();
+        let found = inner.shelves.get(caller).and_then(|shelf| shelf.tasks.get_key_value(id));
+        Ok(found.map(|(id, kept)| kept.record(id).into_owned()))
     }
 
     async fn list(&self, caller: &Caller, query: &Query) -> Result<Page, StoreError> {

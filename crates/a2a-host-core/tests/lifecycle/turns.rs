@@ -150,6 +150,15 @@ async fn a_stop_lets_short_turns_finish_and_fails_the_rest() {
     assert_eq!(kind(watcher.collect::<Vec<_>>().await.remove(1)), ErrorKind::Unavailable);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_stopping_server_says_so_although_it_is_also_full() {
+    let rig = limited(Demo, |limits| limits.turns = 1).await;
+    rig.start("hold").await;
+    assert_eq!(kind(rig.try_send("hi").await), ErrorKind::Overloaded);
+    let ((), late) = tokio::join!(rig.host.stop(Duration::from_secs(1)), rig.try_send("hi"));
+    assert_eq!(kind(late), ErrorKind::Unavailable);
+}
+
 #[tokio::test]
 async fn an_agent_that_never_waits_meets_its_deadline_and_keeps_its_notes() {
     let busy = |turn: Turn| async move {
