@@ -57,6 +57,9 @@ async def main():
     assert sent.task.status.state == TaskState.TASK_STATE_COMPLETED
     assert sent.task.artifacts[0].parts[0].text == "héllo"
     assert (await blocking.get_task(types.GetTaskRequest(id=sent.task.id))).artifacts == sent.task.artifacts
+    # Over gRPC, the lengths in a large reply are padded.
+    [large] = [event async for event in blocking.send_message(send("é" * 50_000))]
+    assert large.task.artifacts[0].parts[0].text == "é" * 50_000
     [direct] = [event async for event in blocking.send_message(send("reply hi"))]
     assert direct.message.parts[0].text == "hi"
 

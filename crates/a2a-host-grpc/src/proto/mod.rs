@@ -86,22 +86,24 @@ fn put_bytes(tag: u64, bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-/// Writes a nested message in one pass. Its length goes in front afterwards, where three bytes are kept for it, so that
-/// a message of 16 KiB to 2 MiB need not move. A smaller one moves quickly.
+/// Writes a nested message in one pass. Its length goes in front afterwards, where four bytes are kept for it. A small
+/// message moves up to close the gap. A large one stays, and its length is padded, as a varint may be.
 fn put_nested(tag: u64, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    const KEPT: usize = 4;
     encode_varint(tag << 3 | 2, out);
     let at = out.len();
-    out.extend_from_slice(&[0; 3]);
+    out.extend_from_slice(&[0; KEPT]);
     write(out);
-    let (length, mut encoded) = (out.len() - at - 3, [0; 10]);
-    encode_varint(length as u64, &mut &mut encoded[..]);
-    let width = prost::length_delimiter_len(length);
-    if width != 3 {
+    let length = out.len() - at - KEPT;
+    let width = prost::length_delimiter_len(length).max(if length < 16 << 10 { 1 } else { KEPT });
+    if width != KEPT {
         out.resize(out.len().max(at + width + length), 0);
-        out.copy_within(at + 3..at + 3 + length, at + width);
+        out.copy_within(at + KEPT..at + KEPT + length, at + width);
         out.truncate(at + width + length);
     }
-    out[at..at + width].copy_from_slice(&encoded[..width]);
+    for (index, byte) in out[at..at + width].iter_mut().enumerate() {
+        *byte = (length >> (7 * index)) as u8 & 0x7f | u8::from(index + 1 < width) << 7;
+    }
 }
 
 /// A whole message.

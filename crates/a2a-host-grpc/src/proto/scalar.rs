@@ -35,7 +35,7 @@ macro_rules! strings {
             }
 
             fn take(wire: Wire) -> Result<Self, Fault> {
-                Ok(str::from_utf8(wire.bytes()?).map_err(|_| "is not UTF-8")?.into())
+                Ok(simdutf8::basic::from_utf8(wire.bytes()?).map_err(|_| "is not UTF-8")?.into())
             }
         }
     )*};
