@@ -20,7 +20,7 @@ async fn traced(server: &Client, traceparent: &str, params: Value) -> String {
 #[tokio::test]
 async fn a_traceparent_reaches_the_agent_and_the_webhook_and_logs_name_the_task() {
     let args = ["--exec", "sh", "--log-format", "json", "--push", "allowed", "--push-allow", "127.0.0.1"];
-    let (server, receiver) = (serve(&args).env("A2AD_LOG", "debug").start().await, Receiver::start(Some(200)).await);
+    let (server, receiver) = (serve(&args).env("A2AD_LOG", " DEBUG ,").start().await, Receiver::start(Some(200)).await);
     let echo = || in_context("line\"break", "echo $TRACEPARENT. # private words");
     let params = json!({"message": echo(), "configuration": {"taskPushNotificationConfig": receiver.config()}});
     assert_eq!(traced(&server, &parent(), params).await, parent() + ".");

@@ -173,17 +173,16 @@ const scenarios = {
     await page.getByText('1–1 of 1').waitFor()
 
     // By keyboard alone, from the filters to the task and its button, which keeps the focus when the task comes again.
-    const subscribing = new Promise((hold) =>
-      page.route('**/*', (route) => (route.request().postData()?.includes('SubscribeToTask') ? hold(route) : route.continue())),
-    )
+    const held = []
+    await page.route('**/*', (route) => (route.request().postData()?.includes('SubscribeToTask') ? held.push(route) : route.continue()))
     await page.getByLabel('Context id').focus()
     for (const key of ['Tab', 'Enter']) await page.keyboard.press(key)
-    const subscription = await subscribing
-    await count('#events li', 2)
+    await reaches('working')
     for (const key of ['Tab', 'Tab']) await page.keyboard.press(key)
-    await subscription.continue()
-    await page.unroute('**/*')
-    await until(() => document.querySelectorAll('#events li').length > 2)
+    for (let tries = 0; !held.length && tries < 600; tries++) await page.waitForTimeout(100)
+    const badge = await tasks.locator('.state').elementHandle()
+    await held[0].continue()
+    await until((shown) => !shown.isConnected, badge)
     await page.keyboard.press('Enter')
     await reaches('canceled')
     await page.getByText('No tasks').waitFor()

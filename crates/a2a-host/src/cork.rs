@@ -12,8 +12,10 @@ use bytes::{Buf, BytesMut};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-/// The most bytes that are held back. A larger write goes straight to the socket.
-const MOST: usize = 16 << 10;
+/// A larger write goes straight to the socket. HTTP/2's frames are mostly half of this at most.
+const LARGE: usize = 32 << 10;
+/// The most bytes that are held back.
+const MOST: usize = 128 << 10;
 
 /// A socket that ignores flushes. Whoever polls the connection calls [`release`](Self::release) afterwards.
 pub(crate) struct Corked<Io>(Arc<Mutex<Inner<Io>>>);
@@ -35,6 +37,8 @@ impl<Io: AsyncWrite + Unpin> Corked<Io> {
         poll_fn(|cx| {
             let mut inner = self.0.lock();
             ready!(inner.poll_drain(cx))?;
+            // A connection that waits keeps no buffer.
+            inner.held = BytesMut::new();
             Pin::new(&mut inner.io).poll_flush(cx)
         })
     }
@@ -45,8 +49,6 @@ impl<Io: AsyncWrite + Unpin> Inner<Io> {
         while !self.held.is_empty() {
             match ready!(Pin::new(&mut self.io).poll_write(cx, &self.held))? {
                 0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
-                // A connection that waits keeps no buffer.
-                all if all == self.held.len() => self.held = BytesMut::new(),
                 some => self.held.advance(some),
             }
         }
@@ -67,10 +69,10 @@ impl<Io: AsyncWrite + Unpin> AsyncWrite for Corked<Io> {
 
     fn poll_write_vectored(self: Pin<&mut Self>, cx: &mut Context<'_>, slices: &[IoSlice<'_>]) -> Poll<Result<usize>> {
         let (mut inner, length) = (self.0.lock(), slices.iter().map(|slice| slice.len()).sum::<usize>());
-        if inner.held.len() + length > MOST {
+        if length > LARGE || inner.held.len() + length > MOST {
             ready!(inner.poll_drain(cx))?;
         }
-        if length > MOST {
+        if length > LARGE {
             return Pin::new(&mut inner.io).poll_write_vectored(cx, slices);
         }
         inner.held.reserve(length);
@@ -110,7 +112,10 @@ mod tests {
         socket.release().await.unwrap();
         assert_eq!(&far.read_u32().await.unwrap().to_be_bytes(), b"held");
 
-        let pieces: Vec<_> = (1..).zip([1, MOST, 150, MOST + 1, 3 * MOST, 7, 250]).map(|(it, n)| vec![it; n]).collect();
+        let pieces: Vec<_> = (1..)
+            .zip([1, LARGE, LARGE, LARGE, LARGE, LARGE + 1, 7, 3 * MOST, 250])
+            .map(|(it, n)| vec![it; n])
+            .collect();
         let write = async {
             for piece in &pieces {
                 writer.write_all(piece).await.unwrap();

@@ -25,7 +25,7 @@ use tokio::{
     net::{TcpListener, TcpStream},
     sync::oneshot,
     task::{JoinSet, yield_now},
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use crate::{cork::Corked, deadline::Deadline, http::Site, routes::Routes};
@@ -91,7 +91,7 @@ pub(crate) async fn serve(listener: TcpListener, routes: Routes, settings: Setti
         }
     }
     drop((listener, signals));
-    let _ = tokio::time::timeout(LAST_BYTES, async { while connections.join_next().await.is_some() {} }).await;
+    let _ = timeout(LAST_BYTES, async { while connections.join_next().await.is_some() {} }).await;
     connections.shutdown().await;
 }
 
@@ -120,7 +120,7 @@ impl Front {
         self.answer(socket, peer, first_request, closing).await;
     }
 
-    async fn answer<Io>(self: &Arc<Self>, io: Io, peer: SocketAddr, first_request: Instant, mut closing: Closing)
+    async fn answer<Io>(&self, io: Io, peer: SocketAddr, first_request: Instant, mut closing: Closing)
     where
         Io: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
@@ -129,26 +129,29 @@ impl Front {
             version.get_or_init(|| request.version());
             self.route(request, peer)
         });
-        let mut connection = pin!(self.http.serve_connection(TokioIo::new(io), service));
-        let mut unused = Some(Box::pin(sleep_until(first_request)));
-        loop {
-            if !closing.is_terminated() && poll!(&mut closing).is_ready() {
-                connection.as_mut().graceful_shutdown();
-            }
-            if poll!(&mut connection).is_ready() {
-                return drop(socket.release().await);
-            }
-            unused.take_if(|_| version.get().is_some());
-            let late = matches!(poll!(OptionFuture::from(unused.as_mut())), Poll::Ready(Some(())));
-            if late || matches!(poll!(socket.release()), Poll::Ready(Err(_))) {
-                return;
-            }
-            pending!();
-            // tokio runs a woken task next, which would be a write for each reply. Let the others finish first.
-            if version.get() == Some(&Version::HTTP_2) {
-                yield_now().await;
+        {
+            let mut connection = pin!(self.http.serve_connection(TokioIo::new(io), service));
+            let mut unused = Some(Box::pin(sleep_until(first_request)));
+            loop {
+                if !closing.is_terminated() && poll!(&mut closing).is_ready() {
+                    connection.as_mut().graceful_shutdown();
+                }
+                if poll!(&mut connection).is_ready() {
+                    break;
+                }
+                unused.take_if(|_| version.get().is_some());
+                let late = poll!(OptionFuture::from(unused.as_mut())) == Poll::Ready(Some(()));
+                if late || matches!(poll!(socket.release()), Poll::Ready(Err(_))) {
+                    return;
+                }
+                pending!();
+                // tokio runs a woken task next, which would be a write for each reply. Let the others finish first.
+                if version.get() == Some(&Version::HTTP_2) {
+                    yield_now().await;
+                }
             }
         }
+        let _ = timeout(self.settings.header_timeout, socket.release()).await;
     }
 
     fn route(&self, mut request: Request<Incoming>, peer: SocketAddr) -> Reply {

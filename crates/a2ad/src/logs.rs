@@ -14,7 +14,10 @@ use tracing_subscriber::{
 };
 
 pub fn layer(json: bool) -> Result<impl Layer<Registry>, String> {
-    let levels = std::env::var("A2AD_LOG").ok().filter(|levels| !levels.is_empty()).unwrap_or("info".into());
+    let levels = std::env::var("A2AD_LOG").unwrap_or_default();
+    // An empty item would mean the level `error`.
+    let levels: Vec<_> = levels.split(',').map(str::trim).filter(|level| !level.is_empty()).collect();
+    let levels = if levels.is_empty() { "info".into() } else { levels.join(",") };
     // rmcp logs each request, with its arguments.
     let filter: Targets = format!("rmcp=error,{levels}").parse().map_err(|error| format!("A2AD_LOG: {error}"))?;
     let colour = std::io::stderr().is_terminal() && crate::colour_is_wanted();

@@ -73,11 +73,15 @@ impl File {
     /// Spares a start after a crash the check of the whole file, until the next write. Done with every write, it would
     /// double the syncs.
     pub(super) fn prepare_for_crash(&self) {
-        // A failure shows in the store's health, and loses nothing.
-        let _ = self.write(|transaction| {
+        let prepared = self.write(|transaction| {
             transaction.set_quick_repair(true);
             Ok(true)
         });
+        if let Err(error) = prepared
+            && !matches!(*self.state.read(), State::Closed)
+        {
+            tracing::warn!(%error, "cannot write to the store's file");
+        }
     }
 
     fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T, BoxError>) -> Result<T, BoxError> {

@@ -40,8 +40,7 @@ pub(super) struct Job {
 }
 
 pub(super) fn serve(file: &File, queue: &Receiver<Job>) {
-    // A file that was repaired as it was opened is not prepared either.
-    let mut prepare_at = Some(Instant::now() + QUIET);
+    let mut prepare_at = None::<Instant>;
     loop {
         let patience = prepare_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
         match queue.recv_timeout(patience) {
